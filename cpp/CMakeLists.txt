@@ -1,0 +1,66 @@
+include(GNUInstallDirs)
+include(cmake/Eigen.cmake)
+include(cmake/Kernels.cmake)
+find_package(Threads REQUIRED)
+
+# The settings of everything built here. Callers of the library get none of them.
+function(jennrich_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+  if(NOT MSVC)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno $<$<BOOL:${JENNRICH_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+add_library(jennrich STATIC
+  src/kernels/dispatch.cpp
+  src/linalg/factorisations.cpp
+  src/linalg/general_eigen.cpp
+  src/linalg/hermitian_eigen.cpp
+  src/linalg/lanczos.cpp
+  src/linalg/multiply.cpp
+  src/linalg/whiten.cpp
+  src/moments/moments.cpp
+  src/moments/packed_cube.cpp
+  src/moments/panel.cpp
+  src/runtime/machine.cpp
+  src/runtime/team.cpp
+  src/tensor/choose_rank.cpp
+  src/tensor/compress.cpp
+  src/tensor/contract.cpp
+  src/tensor/decompose.cpp
+  src/tensor/diagnose.cpp
+  src/tensor/fibres.cpp
+  src/tensor/fit.cpp
+  src/tensor/gauss_newton.cpp
+  src/tensor/jennrich.cpp
+  src/tensor/normal_matrix.cpp
+  src/tensor/project.cpp
+  src/tensor/residual.cpp
+  src/tensor/search.cpp
+  src/tensor/symmetric.cpp)
+add_library(jennrich::jennrich ALIAS jennrich)
+jennrich_configure(jennrich)
+jennrich_use_eigen(jennrich)
+jennrich_add_kernels(jennrich)
+target_include_directories(jennrich PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(jennrich PRIVATE Threads::Threads)
+
+if(JENNRICH_PYTHON)
+  add_subdirectory(bindings)
+else()
+  include(cmake/Install.cmake)
+endif()
+
+if(JENNRICH_TESTS)
+  add_subdirectory(tests)
+endif()
+
+if(JENNRICH_BENCH)
+  add_executable(jennrich_bench ${PROJECT_SOURCE_DIR}/bench/embedded.cpp)
+  jennrich_configure(jennrich_bench)
+  target_link_libraries(jennrich_bench PRIVATE jennrich)
+endif()

@@ -1,0 +1,84 @@
+// NumPy arrays as the library's views and back, without copies.
+#pragma once
+
+#include <pybind11/complex.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "jennrich/jennrich.hpp"
+#include "runtime/errors.hpp"
+
+namespace jennrich::bindings {
+
+namespace py = pybind11;
+using OptionalArray = std::optional<py::array>;
+/// Dense rows, their weights, and the number of the first row.
+using Block = std::tuple<py::array, OptionalArray, Index>;
+
+template <class T>
+bool holds(const py::array& array) {
+  return array.dtype().equal(py::dtype::of<T>());
+}
+
+template <class T, std::size_t N>
+View<T, N> view(const py::array& array) {
+  require(holds<T>(array) && array.ndim() == N, "the extension was given an array of the wrong type or shape");
+  View<T, N> result;
+  result.data = static_cast<const T*>(array.data());
+  bool aligned = reinterpret_cast<std::uintptr_t>(result.data) % alignof(T) == 0;
+  for (std::size_t axis = 0; axis < N; ++axis) {
+    result.shape[axis] = array.shape(axis);
+    result.strides[axis] = array.strides(axis) / Index(sizeof(T));
+    aligned &= array.shape(axis) < 2 || array.strides(axis) % Index(sizeof(T)) == 0;
+  }
+  require(aligned || array.size() == 0, "the extension was given a misaligned array");
+  return result;
+}
+
+template <class T, std::size_t N>
+View<T, N> view(const OptionalArray& array) {
+  return array ? view<T, N>(*array) : View<T, N>{};
+}
+
+inline Rows rows_of(const py::array& array) {
+  return holds<float>(array) ? Rows(view<float, 2>(array)) : Rows(view<double, 2>(array));
+}
+
+template <class T, std::size_t N>
+py::array to_numpy(Array<T, N> array) {
+  auto owned = std::make_unique<Array<T, N>>(std::move(array));
+  const py::capsule owner(owned.get(), [](void* pointer) { delete static_cast<Array<T, N>*>(pointer); });
+  const Array<T, N>* kept = owned.release();
+  return py::array_t<T>(kept->shape(), kept->data(), owner);
+}
+
+template <class T, std::size_t N>
+Array<T, N> copy_of(const py::array& array) {
+  const auto contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>(array);
+  Array<T, N> result(view<T, N>(py::array(contiguous)).shape);
+  std::copy_n(contiguous.data(), result.size(), result.data());
+  return result;
+}
+
+/// Zero threads means all that are available. Ctrl-C cancels.
+inline Execution interruptible(int n_threads) {
+  return {n_threads, [] {
+            const py::gil_scoped_acquire gil;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+          }};
+}
+
+/// Calls `function` without the GIL. Its arguments were made with it.
+template <class Function, class... Arguments>
+auto unlocked(Function function, Arguments&&... arguments) {
+  const py::gil_scoped_release release;
+  return function(std::forward<Arguments>(arguments)...);
+}
+
+void bind_tensors(py::module_& module);
+void bind_moments(py::module_& module);
+void bind_gaussian(py::module_& module);
+void bind_topics(py::module_& module);
+
+}  // namespace jennrich::bindings

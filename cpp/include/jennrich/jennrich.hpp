@@ -1,0 +1,8 @@
+// The whole library. Bad input throws std::invalid_argument; a request too large for the machine's memory
+// throws std::length_error.
+#pragma once
+
+#include "jennrich/contract.hpp"
+#include "jennrich/decompose.hpp"
+#include "jennrich/moments.hpp"
+#include "jennrich/whiten.hpp"

@@ -1,0 +1,87 @@
+// The hot loops. variant.cpp compiles them once for each instruction set, and `kernels()` picks one.
+//
+// Code that variant.cpp includes must call nothing inline from outside its own namespace, the standard
+// library included: the linker would keep one copy, perhaps the AVX-512 one, for every caller. So the types
+// here are bare data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace jennrich {
+
+using Index = std::ptrdiff_t;
+
+/// Lengths that kernels walk without a tail are multiples of this: the floats in the widest vector.
+inline constexpr Index kPadding = 16;
+
+template <class T>
+struct Strided {
+  T* data;
+  Index rows, cols, row_stride, col_stride;
+};
+
+/// A block of observations, transposed: feature f of observation n is data[f * stride + n]. Vectors run
+/// across observations, so no width wastes lanes. `length` is a multiple of kPadding.
+template <class T>
+struct PanelView {
+  T* data;
+  Index features, length, stride;
+};
+
+/// Spherical Gaussians: the log of component j's weighted density is offsets[j] - slopes[j] * distance^2.
+template <class T>
+struct Gaussians {
+  Index count;
+  const T *means, *offsets, *slopes;
+};
+
+/// Compressed sparse rows, already checked.
+struct Documents {
+  Index count;
+  const std::int64_t* starts;
+  const std::int32_t* words;
+  const float* counts;
+};
+
+template <class T>
+struct Kernels {
+  /// c = scale * a b, added to c if `add`.
+  void (*multiply)(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add);
+  /// Row-major sums[i, j] += a[i] . b[j]. With `upper`, entries below the diagonal may be skipped.
+  void (*add_pairs)(PanelView<const T> a, PanelView<const T> b, bool upper, double* sums);
+  /// sums[i <= j <= l] += sum of a[i] b[j] c[l]: for each j in turn, a row-major block over (i, l).
+  void (*add_triples)(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, double* sums);
+  /// panel[f, n] = (rows[n, f] - origin[f]) * scale, subtracted in double precision.
+  void (*load_doubles)(Strided<const double> rows, const double* origin, double scale, T* panel, Index stride);
+  void (*load_floats)(Strided<const float> rows, const double* origin, double scale, T* panel, Index stride);
+  /// out[f, n] = panel[f, n] * weights[n].
+  void (*weigh)(PanelView<const T> panel, const T* weights, T* out);
+  /// out[n] = the squared norm of observation n.
+  void (*squared_norms)(PanelView<const T> panel, T* out);
+  /// NaN or infinity if any value is.
+  T (*sum_of_squares)(const T* values, Index count);
+
+  /// distances[j, n] = |x[n] - mean[j]|^2, with the panel's stride.
+  void (*distances)(PanelView<const T> panel, const T* means, Index count, T* distances);
+  /// shares[j, n] = weights[n] * P(component j | x[n]), and each observation's log density.
+  void (*posteriors)(PanelView<const T> distances, Gaussians<T> model, const T* weights, T* shares,
+                     T* log_densities);
+  /// sums[j] += a[j] . b[j].
+  void (*add_row_dots)(PanelView<const T> a, PanelView<const T> b, double* sums);
+  /// Each observation's likeliest component, and its log-odds against the runner-up.
+  void (*rank_components)(PanelView<const T> distances, Gaussians<T> model, std::int32_t* labels, T* margins);
+};
+
+struct KernelSet {
+  const char* name;
+  Kernels<double> doubles;
+  Kernels<float> floats;
+};
+
+const KernelSet& kernel_set();
+
+template <class T>
+const Kernels<T>& kernels();
+
+}  // namespace jennrich

@@ -1,0 +1,145 @@
+// Matrix products with any strides. The shapes here are small or thin, so the left operand is read in
+// place, and nothing is allocated.
+#pragma once
+
+#include "kernels/dots.hpp"
+
+namespace jennrich::JENNRICH_VARIANT {
+
+constexpr int kTileRows = 6, kTileVectors = kRegisters == 32 ? 4 : 2;
+
+template <class T>
+JENNRICH_INLINE Strided<T> transposed(Strided<T> m) {
+  return {m.data, m.cols, m.rows, m.col_stride, m.row_stride};
+}
+
+template <class T>
+JENNRICH_INLINE Strided<T> block(Strided<T> m, Index row, Index col, Index rows, Index cols) {
+  return {m.data + row * m.row_stride + col * m.col_stride, least(rows, m.rows - row),
+          least(cols, m.cols - col), m.row_stride, m.col_stride};
+}
+
+/// The rows of `b` are contiguous and hold `Vectors` whole vectors; `c` may be narrower.
+template <int Rows, int Vectors, class T>
+void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const Strided<T>& c, T scale, bool add) {
+  constexpr int kStep = kLanes<T>;
+  Vec<T> totals[Rows][Vectors] = {};
+  const T* column = a.data;
+  const Index down = a.row_stride, across = a.col_stride;
+  for (Index k = a.cols; k > 0; --k, column += across, b += b_stride) {
+    Vec<T> right[Vectors];
+    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) right[j] = load(b + j * kStep);
+    JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
+      const Vec<T> left = splat(column[i * down]);
+      JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) totals[i][j] += left * right[j];
+    }
+  }
+  const Strided<T> out = c;
+  if (out.col_stride == 1 && out.cols == Vectors * kStep) {
+    JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
+      JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) {
+        T* to = out.data + i * out.row_stride + j * kStep;
+        store(to, add ? load(to) + scale * totals[i][j] : scale * totals[i][j]);
+      }
+    }
+    return;
+  }
+  T spilled[Rows][Vectors * kStep];
+  JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
+    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) store(spilled[i] + j * kStep, scale * totals[i][j]);
+  }
+  for (Index j = 0; j < out.cols; ++j) {
+    JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
+      T& to = out.data[i * out.row_stride + j * out.col_stride];
+      to = add ? to + spilled[i][j] : spilled[i][j];
+    }
+  }
+}
+
+/// Copies `b` to contiguous rows of `width`, a whole number of vectors, padded with zeros.
+template <class T>
+void pack(Strided<const T> b, Index width, T* packed) {
+  for (Index k = 0; k < b.rows; ++k, packed += width) {
+    const T* from = b.data + k * b.row_stride;
+    store(packed + width - kLanes<T>, Vec<T>{});
+    Index j = 0;
+    if (b.col_stride == 1) {
+      for (; j + kLanes<T> <= b.cols; j += kLanes<T>) store(packed + j, load(from + j));
+    }
+    for (; j < b.cols; ++j) packed[j] = from[j * b.col_stride];
+  }
+}
+
+template <class T>
+void multiply_by_tiles(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+  constexpr Index kDepth = 128, kWidth = 512 / sizeof(T), kTileCols = kTileVectors * kLanes<T>;
+  alignas(64) T packed[kDepth * kWidth];
+  for (Index col = 0; col < b.cols; col += kWidth) {
+    for (Index k = 0; k < b.rows; k += kDepth) {
+      Strided<const T> right = block(b, k, col, kDepth, kWidth);
+      if (b.col_stride != 1 || right.cols % kLanes<T> != 0 || a.rows > 8 * kTileRows) {
+        const Index width = (right.cols + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
+        pack(right, width, packed);
+        right = {packed, right.rows, right.cols, width, 1};
+      }
+      for (Index row = 0; row < a.rows; row += kTileRows) {
+        const Strided<const T> left = block(a, row, k, kTileRows, kDepth);
+        with_size<kTileRows>(left.rows, [&](auto rows) {
+          for (Index j = 0; j < right.cols; j += kTileCols) {
+            const Strided<T> out = block(c, row, col + j, kTileRows, kTileCols);
+            with_size<kTileVectors>((out.cols + kLanes<T> - 1) / kLanes<T>, [&](auto vectors) {
+              product_tile<rows.value, vectors.value>(left, right.data + j, right.row_stride, out, scale,
+                                                      add || k > 0);
+            });
+          }
+        });
+      }
+    }
+  }
+}
+
+/// For operands that are both contiguous along the summed index.
+template <class T>
+void multiply_by_dots(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale) {
+  constexpr Index kDepth = 4096 / sizeof(T), kHeight = 12 * kDotRows;
+  for (Index k = 0, length = 0; k < a.cols; k += length) {
+    length = a.cols - k < kDepth + kLanes<T> ? a.cols - k : kDepth;
+    for (Index row = 0; row < a.rows; row += kHeight) {
+      for (Index col = 0; col < b.cols; col += kDotCols) {
+        dot_strip(a.data + row * a.row_stride + k, least(kHeight, a.rows - row), a.row_stride,
+                  b.data + col * b.col_stride + k, b.cols - col, b.col_stride, length, scale,
+                  c.data + row * c.row_stride + col * c.col_stride, c.row_stride, c.col_stride);
+      }
+    }
+  }
+}
+
+/// A rough count of the cycles that tiles would spend on c = a b.
+template <class T>
+JENNRICH_INLINE double tile_cost(Strided<const T> b, Strided<T> c) {
+  const double vectors = double((c.cols + kLanes<T> - 1) / kLanes<T>), depth = double(b.rows);
+  return greatest(double(c.rows) * vectors / 2, 2.0) * depth + (b.col_stride == 1 ? 0 : depth * double(b.cols)) +
+         (c.col_stride == 1 ? 0 : double(c.rows) * double(c.cols) * (1 + depth / 128));
+}
+
+template <class T>
+void multiply(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+  const double plain = tile_cost(b, c), flipped = tile_cost(transposed(a), transposed(c));
+  const double dots = double(c.rows) * double(c.cols) * (double(a.cols) / (1.8 * kLanes<T>) + 3);
+  const bool by_dots =
+      a.col_stride == 1 && b.row_stride == 1 && a.cols >= kLanes<T> && dots < least(plain, flipped);
+  if (!add && (by_dots || a.cols == 0)) {
+    for (Index i = 0; i < c.rows; ++i) {
+      for (Index j = 0; j < c.cols; ++j) c.data[i * c.row_stride + j * c.col_stride] = 0;
+    }
+  }
+  if (by_dots) {
+    multiply_by_dots(a, b, c, scale);
+  } else if (plain <= flipped) {
+    multiply_by_tiles(a, b, c, scale, add);
+  } else {
+    multiply_by_tiles(transposed(b), transposed(a), transposed(c), scale, add);
+  }
+}
+
+}  // namespace jennrich::JENNRICH_VARIANT

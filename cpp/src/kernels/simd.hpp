@@ -1,0 +1,93 @@
+// Vectors of the width that this variant is compiled for, through the compiler's vector extension.
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+#define JENNRICH_INLINE inline __attribute__((always_inline))
+#define JENNRICH_UNROLL _Pragma("GCC unroll 16")
+
+namespace jennrich::JENNRICH_VARIANT {
+
+#if defined(JENNRICH_VECTOR_BYTES)  // lets any machine test the widest variant's logic
+constexpr int kVectorBytes = JENNRICH_VECTOR_BYTES;
+#elif defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+#if defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = kVectorBytes == 64 ? 32 : 16;
+#endif
+
+template <class T, int Lanes>
+struct VectorType {
+  typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));
+  typedef T unaligned __attribute__((vector_size(sizeof(T) * Lanes), aligned(sizeof(T)), may_alias));
+};
+
+template <class T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+template <class T, int Lanes = kLanes<T>>
+using Vec = typename VectorType<T, Lanes>::type;
+
+template <class T>
+JENNRICH_INLINE T least(T a, T b) {
+  return a < b ? a : b;
+}
+
+/// `b` where either is NaN.
+template <class T>
+JENNRICH_INLINE T greatest(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+JENNRICH_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+template <class T, int Lanes = kLanes<T>>
+JENNRICH_INLINE Vec<T, Lanes> load(const T* from) {
+  return *reinterpret_cast<const typename VectorType<T, Lanes>::unaligned*>(from);
+}
+
+template <class T, class V>
+JENNRICH_INLINE void store(T* to, V value) {
+  *reinterpret_cast<typename VectorType<T, sizeof(V) / sizeof(T)>::unaligned*>(to) = value;
+}
+
+template <class V>
+JENNRICH_INLINE auto sum(V value) {
+  using T = decltype(+value[0]);
+  constexpr int kHalf = sizeof(V) / sizeof(T) / 2;
+  if constexpr (kHalf == 1) {
+    return value[0] + value[1];
+  } else {
+    const union {
+      V whole;
+      Vec<T, kHalf> halves[2];
+    } parts{value};
+    return sum(parts.halves[0] + parts.halves[1]);
+  }
+}
+
+template <int N>
+struct Size {
+  static constexpr int value = N;
+};
+
+/// Calls body(Size<min(n, Most)>), so that edge tiles are unrolled like whole ones.
+template <int Most, class Body>
+JENNRICH_INLINE void with_size(Index n, const Body& body) {
+  if constexpr (Most > 1) {
+    if (n < Most) return with_size<Most - 1>(n, body);
+  }
+  body(Size<Most>{});
+}
+
+}  // namespace jennrich::JENNRICH_VARIANT

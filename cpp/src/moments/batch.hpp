@@ -1,0 +1,69 @@
+#pragma once
+
+#include <numeric>
+
+#include "moments/packed_cube.hpp"
+#include "moments/panel.hpp"
+
+namespace jennrich {
+
+/// Rows on their way into a cube.
+class Batch {
+ public:
+  Batch(Index n_features, const Matrix<double>& projection, Index capacity)
+      : width_(projection.size() > 0 ? projection.shape()[1] : n_features),
+        unprojected_(projection.size() > 0 ? n_features : 0, capacity),
+        rows_(width_, capacity),
+        weighted_(width_, capacity),
+        weights_(1, capacity) {}
+
+  Index count() const { return rows_.count(); }
+
+  /// False, with nothing taken, if a value is not finite or too large.
+  bool append(const Rows& rows, VectorView<double> weights, Index first, Index count, const double* pivot,
+              const Matrix<double>& projection) {
+    const Index kept = rows_.count();
+    if (projection.size() > 0) {
+      unprojected_.load(rows, first, count, pivot);
+      rows_.project(unprojected_, projection.view(), kept);
+    } else {
+      rows_.load(rows, first, count, pivot, 1, kept);
+    }
+    if (!in_range(kept, count)) {
+      rows_.resize(kept);
+      return false;
+    }
+    weights_.load_weights(weights, first, count, 1, kept);
+    has_weights_ = (has_weights_ && kept > 0) || weights.data;
+    return true;
+  }
+
+  void drain_into(PackedCube& cube) {
+    if (count() == 0) return;
+    const auto plain = rows_.with_ones();
+    kernels<double>().add_triples(plain, has_weights_ ? weighted_.weigh(rows_, weights_) : plain, plain,
+                                  cube.entries().data());
+    rows_.resize(0);
+  }
+
+  /// The weighted sum of one feature.
+  double total(Index feature) const {
+    return std::inner_product(rows_.feature(feature), rows_.feature(feature) + count(), weights_.feature(0), 0.0);
+  }
+
+ private:
+  bool in_range(Index first, Index count) const {
+    double total = 0;
+    for (Index f = 0; f < width_; ++f) {
+      const double* values = rows_.feature(f) + first;
+      total += count == 1 ? *values * *values : kernels<double>().sum_of_squares(values, count);
+    }
+    return total <= kLargestValue * kLargestValue;
+  }
+
+  Index width_;
+  Panel<double> unprojected_, rows_, weighted_, weights_;
+  bool has_weights_ = false;
+};
+
+}  // namespace jennrich

@@ -1,0 +1,113 @@
+#include "runtime/team.hpp"
+
+#include <system_error>
+#include <utility>
+
+#include "runtime/errors.hpp"
+
+namespace jennrich {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostThreads = 1024;
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
+// Waking a sleeping thread costs more than the serial stretch between two loops usually lasts.
+constexpr auto kSpinTime = std::chrono::milliseconds(2);
+
+// Unwinds a task after another one has failed.
+struct Abandoned {};
+
+thread_local bool running_task = false;
+
+}  // namespace
+
+Team::Team(const Execution& execution, double bytes_per_worker) : execution_(execution) {
+  require(execution.n_threads >= 0, "n_threads must not be negative, but is ", execution.n_threads);
+  size_ = std::min(execution.n_threads > 0 ? execution.n_threads : available_threads(), kMostThreads);
+  if (size_ * bytes_per_worker > 1e8) {
+    size_ = static_cast<int>(std::clamp<double>(memory_limit() / 4 / bytes_per_worker, 1, size_));
+  }
+}
+
+Team::~Team() {
+  if (helpers_.empty()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+    ++generation_;
+  }
+  wake_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+bool Team::inside_task() { return running_task; }
+
+void Team::checkpoint() {
+  if (failed_) throw Abandoned{};
+  if (!execution_.poll || std::this_thread::get_id() != owner_) return;
+  if (Clock::now() - last_poll_ < kPollInterval) return;
+  execution_.poll();
+  last_poll_ = Clock::now();
+}
+
+void Team::wait_briefly() {
+  checkpoint();
+  std::this_thread::yield();
+}
+
+void Team::run(const Job& job) {
+  job_ = job;
+  next_task_ = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    open_ = true;
+    ++generation_;
+  }
+  wake_.notify_all();
+  try {
+    for (Index worker = Index(helpers_.size()) + 1; worker < std::min<Index>(size_, job.n_tasks); ++worker) {
+      helpers_.emplace_back(&Team::serve, this, static_cast<int>(worker));
+    }
+  } catch (const std::system_error&) {
+    // The threads that did start share the work, and the result is the same.
+  }
+  take_tasks(0);
+  open_ = false;
+  while (active_ > 0) std::this_thread::yield();
+  if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Team::take_tasks(int worker) {
+  running_task = true;
+  try {
+    for (Index task = next_task_++; task < job_.n_tasks; task = next_task_++) {
+      checkpoint();
+      job_.call(job_.callable, task, worker);
+    }
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+    failed_ = true;
+  }
+  running_task = false;
+}
+
+void Team::serve(int worker) {
+  for (long seen = 0;;) {
+    const auto idle_since = Clock::now();
+    while (generation_ == seen && Clock::now() - idle_since < kSpinTime) std::this_thread::yield();
+    if (generation_ == seen) {
+      std::unique_lock lock(mutex_);
+      wake_.wait(lock, [&] { return generation_ != seen; });
+    }
+    seen = generation_;
+    if (closing_) return;
+    // Announce first and look second: the owner closes the job first and looks second.
+    ++active_;
+    if (open_) take_tasks(worker);
+    --active_;
+  }
+}
+
+}  // namespace jennrich

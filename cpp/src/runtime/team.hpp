@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <type_traits>
+#include <vector>
+
+#include "jennrich/array.hpp"
+#include "jennrich/execution.hpp"
+
+namespace jennrich {
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+/// A range cut into equal parts. The cuts depend on the problem alone, never on the number of threads.
+struct Blocks {
+  Index total, size;
+
+  /// Parts that repay the cost of handing them to a thread, given the multiply-adds for each item.
+  static Blocks of_work(Index total, double cost, Index multiple = 1) {
+    constexpr double kLeastWork = 4e5;
+    constexpr Index kMostParts = 256;
+    const Index least = static_cast<Index>(kLeastWork / std::max(cost, 1.0)) + 1;
+    Index parts = std::clamp<Index>(total / std::max(least, multiple), 1, kMostParts);
+    if (parts > 1) parts -= parts % 2;
+    return {total, round_up(std::max<Index>(ceil_div(total, parts), 1), multiple)};
+  }
+
+  Index count() const { return ceil_div(total, size); }
+  Index begin(Index block) const { return block * size; }
+  Index end(Index block) const { return std::min(total, (block + 1) * size); }
+  Index length(Index block) const { return end(block) - begin(block); }
+};
+
+/// The threads of one library call. They start when first needed and are joined before the call returns,
+/// which is what makes forking safe. A team of one allocates nothing.
+class Team {
+ public:
+  /// `bytes_per_worker` keeps a large workspace from being copied for more threads than memory can bear.
+  explicit Team(const Execution& execution, double bytes_per_worker = 0);
+  explicit Team(Execution&&, double = 0) = delete;
+  Team(const Team&) = delete;
+  ~Team();
+
+  int size() const { return size_; }
+
+  /// A point at which long work may be cancelled. Any worker may call it.
+  void checkpoint();
+
+  /// Calls body(task, worker) for each task. A loop inside another runs on the thread that reaches it.
+  template <class Body>
+  void for_each(Index n_tasks, Body&& body) {
+    if (n_tasks <= 1 || size_ == 1 || inside_task()) {
+      for (Index task = 0; task < n_tasks; ++task) {
+        if (task > 0) checkpoint();
+        body(task, 0);
+      }
+      return;
+    }
+    using Callable = std::remove_reference_t<Body>;
+    run({n_tasks, &body, [](void* callable, Index task, int worker) {
+           (*static_cast<Callable*>(callable))(task, worker);
+         }});
+  }
+
+  /// As `for_each`, then merge(task, worker) for one task at a time and in order, so that sums have the
+  /// same bits on any number of threads.
+  template <class Body, class Merge>
+  void for_each_ordered(Index n_tasks, Body&& body, Merge&& merge) {
+    std::atomic<Index> turn{0};
+    for_each(n_tasks, [&](Index task, int worker) {
+      body(task, worker);
+      while (turn.load(std::memory_order_acquire) != task) wait_briefly();
+      merge(task, worker);
+      turn.store(task + 1, std::memory_order_release);
+    });
+  }
+
+ private:
+  struct Job {
+    Index n_tasks = 0;
+    void* callable = nullptr;
+    void (*call)(void*, Index, int) = nullptr;
+  };
+
+  static bool inside_task();
+  void run(const Job& job);
+  void take_tasks(int worker);
+  void serve(int worker);
+  void wait_briefly();
+
+  const Execution& execution_;
+  int size_;
+  const std::thread::id owner_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  std::vector<std::thread> helpers_;
+
+  Job job_;
+  std::atomic<Index> next_task_{0};
+  std::atomic<long> generation_{0};
+  std::atomic<int> active_{0};
+  std::atomic<bool> open_{false}, failed_{false}, closing_{false};
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+/// A workspace for each worker, made by the worker that first asks for it.
+template <class Make>
+class PerWorker {
+ public:
+  PerWorker(const Team& team, Make make) : make_(make), slots_(team.size()) {}
+
+  auto& operator[](int worker) {
+    if (!slots_[worker]) slots_[worker].emplace(make_());
+    return *slots_[worker];
+  }
+
+ private:
+  Make make_;
+  std::vector<std::optional<std::invoke_result_t<Make>>> slots_;
+};
+
+}  // namespace jennrich

@@ -1,0 +1,102 @@
+// Whether a fit can be trusted. All but one thin pass over the tensor works on r x r matrices.
+#include <limits>
+
+#include "tensor/compress.hpp"
+#include "tensor/fit.hpp"
+
+namespace jennrich {
+namespace {
+
+// Columns are dependent, or parallel, within an angle of about 1e-5.
+constexpr double kDependent = 1e-10;
+
+// The inner products of the columns, as if each had length 1.
+template <class T>
+Mat<T> cosines(const Mat<T>& gram) {
+  const Col<double> scale = gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
+  return scale.asDiagonal() * gram * scale.asDiagonal();
+}
+
+template <class T>
+bool meets_theorem(const std::array<Mat<T>, 3>& grams) {
+  int independent = 0;
+  for (const Mat<T>& gram : grams) {
+    Mat<T> unit = cosines(gram);
+    // A pivot of the inverse is one over the squared sine between a column and the span of the others.
+    if (unit.diagonal().real().minCoeff() == 0) return false;
+    independent += inverse_of_gram(unit).diagonal().real().maxCoeff() < 1 / kDependent;
+    unit.diagonal().setZero();
+    if (unit.cwiseAbs2().maxCoeff() > 1 - kDependent) return false;
+  }
+  return independent >= 2;
+}
+
+template <class T>
+bool terms_cancel(const Mat<T>& terms) {
+  const Col<double> squares = terms.diagonal().real();
+  const double whole = std::real(terms.sum());
+  const Mat<double> unit = cosines(terms).real();
+  for (Index r = 0; r < terms.rows(); ++r) {
+    for (Index s = 0; s < r; ++s) {
+      if (unit(r, s) < -0.85 && std::min(squares[r], squares[s]) > 0.1 * whole / terms.rows()) return true;
+    }
+  }
+  return squares.sum() > 10 * whole;
+}
+
+// Bro and Kiers's measure: how far the least-squares Tucker core for these factors is from the identity.
+// That difference is the residual under the factors' pseudo-inverses, and its norm is the same in any
+// orthonormal basis of the columns.
+template <class T>
+double core_consistency(Team& team, const Fibres<T>& tensor, const Factors<T>& model,
+                        const std::array<Mat<T>, 3>& grams) {
+  std::array<Mat<T>, 3> duals;
+  LowRank<T> fitted{to_vector(Col<double>::Ones(model.rank())), {}};
+  for (int mode = 0; mode < 3; ++mode) {
+    if (model.rank() <= tensor.shape()[mode]) {
+      duals[mode] = product(&team, model[mode], conjugate(inverse_of_gram(grams[mode])));
+    } else {
+      const auto [squares, axes] = hermitian_eigen(product(&team, model[mode], adjoint(model[mode])));
+      const Index kept = numerical_rank(squares);
+      duals[mode] = axes.leftCols(kept) * squares.head(kept).cwiseSqrt().cwiseInverse().asDiagonal();
+    }
+    fitted.factors[mode] = to_matrix(product(&team, adjoint(duals[mode]), model[mode]));
+  }
+  Tensor<T> core = reduce_fibres(team, tensor, duals[2], &model);
+  for (int mode : {0, 1}) core = mode_product<T>(team, core.view(), mode, conjugate(duals[mode]));
+  const Tensor<T> expected = contract(fitted, {}, Execution{1});
+  using Flat = Eigen::Map<const Col<T>>;
+  return 100 * (1 - (Flat(core.data(), core.size()) - Flat(expected.data(), core.size())).squaredNorm() / model.rank());
+}
+
+}  // namespace
+
+template <class T>
+Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
+  Report report;
+  report.relative_error = tensor.squared_norm() > 0 ? std::sqrt(fit.squared_error / tensor.squared_norm()) : 0;
+  report.converged = fit.converged, report.n_iter = fit.n_iter, report.start = fit.start;
+  report.core_consistency = std::numeric_limits<double>::quiet_NaN();
+  fit.model.balance();
+
+  Factors<T> live = fit.model;
+  const Col<double> weights = live.weights();
+  for (Index r = live.rank(); r-- > 0;) {
+    if (weights[r] == 0) live.remove(r);
+  }
+  if (live.rank() > 0) {
+    const std::array<Mat<T>, 3> grams{live.gram(0), live.gram(1), live.gram(2)};
+    report.unique = live.rank() == fit.model.rank() && meets_theorem(grams);
+    report.degenerate = terms_cancel<T>(grams[0].cwiseProduct(grams[1]).cwiseProduct(grams[2]));
+    const auto long_enough = [&](Index extent) { return extent >= live.rank(); };
+    if (std::count_if(live.shape.begin(), live.shape.end(), long_enough) >= 2) {
+      report.core_consistency = report.relative_error < 1e-12 ? 100 : core_consistency(team, tensor, live, grams);
+    }
+  }
+  return {std::move(fit.model), std::move(report)};
+}
+
+template Solution<double> diagnose(Team&, const Fibres<double>&, Candidate<double>);
+template Solution<Complex> diagnose(Team&, const Fibres<Complex>&, Candidate<Complex>);
+
+}  // namespace jennrich

@@ -1,0 +1,138 @@
+#include "tensor/search.hpp"
+
+#include "linalg/solvers.hpp"
+
+namespace jennrich {
+namespace {
+
+// The term whose loss costs least, if one factor may then be solved for again.
+template <class T>
+Index least_useful_term(const Factors<T>& model) {
+  const std::array<Mat<T>, 3> grams{model.gram(0), model.gram(1), model.gram(2)};
+  Col<double> cost = Col<double>::Constant(model.rank(), HUGE_VAL);
+  for (int mode = 0; mode < 3; ++mode) {
+    const Mat<T> inverse = inverse_of_gram<T>(grams[(mode + 1) % 3].cwiseProduct(grams[(mode + 2) % 3]));
+    cost = cost.cwiseMin(grams[mode].diagonal().real().cwiseQuotient(inverse.diagonal().real()));
+  }
+  Index term = 0;
+  cost.minCoeff(&term);
+  return term;
+}
+
+void make_nonnegative(Factors<double>& model) {
+  for (Index r = 0; r < model.rank(); ++r) {
+    // Two signs may flip together. Keep the pattern that loses least to clipping.
+    Eigen::Array3d best_signs(1, 1, 1);
+    double most = -1;
+    for (int unflipped = -1; unflipped < 3; ++unflipped) {
+      Eigen::Array3d signs;
+      double kept = 1;
+      for (int mode = 0; mode < 3; ++mode) {
+        signs[mode] = unflipped < 0 || mode == unflipped ? 1 : -1;
+        kept *= (signs[mode] * model[mode].col(r)).cwiseMax(0).norm();
+      }
+      if (kept > most) most = kept, best_signs = signs;
+    }
+    for (int mode = 0; mode < 3; ++mode) model[mode].col(r) = (best_signs[mode] * model[mode].col(r)).cwiseMax(0);
+  }
+}
+
+// Averages each term's three directions, then solves for the weights.
+template <class T>
+void make_symmetric(Team& team, const Fibres<T>& tensor, Factors<T>& model) {
+  for (Index r = 0; r < model.rank(); ++r) {
+    const Col<T> first = model[0].col(r).normalized();
+    Col<T> mean = first;
+    for (int mode : {1, 2}) {
+      const Col<T> other = model[mode].col(r).normalized();
+      mean += other * other.dot(first);
+    }
+    model[0].col(r) = model[1].col(r) = model[2].col(r) = mean.normalized();
+  }
+  const Factors<T> along = contract_residual(team, tensor, Factors<T>(model.shape, 0), model).contractions;
+  const Mat<T> overlaps = along[0].cwiseProduct(model[0].conjugate()).colwise().sum();
+  const Mat<T> weights = product(nullptr, overlaps, inverse_of_gram(model.term_gram()));
+  for (Index r = 0; r < model.rank(); ++r) {
+    if constexpr (kIsComplex<T>) {
+      model.stacked.col(r) *= std::polar(std::cbrt(std::abs(weights(r))), std::arg(weights(r)) / 3);
+    } else {
+      model.stacked.col(r) *= std::cbrt(weights(r));
+    }
+  }
+}
+
+template <class T>
+void shrink_to_norm(Factors<T>& model, double squared_norm) {
+  const double own = std::real(model.term_gram().sum());
+  if (own > squared_norm) model.stacked *= std::pow(squared_norm / own, 1 / 6.0);
+}
+
+}  // namespace
+
+template <class T>
+Factors<T> constrain(Team& team, const Fibres<T>& tensor, Factors<T> model, Constraint constraint) {
+  if (constraint == Constraint::kSymmetric) make_symmetric(team, tensor, model);
+  if constexpr (!kIsComplex<T>) {
+    if (constraint == Constraint::kNonnegative) {
+      const double before = model.term_gram().sum();
+      make_nonnegative(model);
+      shrink_to_norm(model, before);  // terms that cancelled no longer do
+    }
+  }
+  return model;
+}
+
+template <class T>
+Candidate<T> Search<T>::refine(Factors<T> model, Start start, double to_beat) const {
+  Stopping rule = stopping;
+  rule.to_beat = to_beat;
+  return {gauss_newton(team, tensor, std::move(model), constraint, rule), start};
+}
+
+template <class T>
+Candidate<T> Search<T>::random_start(Index rank, double to_beat) const {
+  Factors<T> model = Factors<T>::random(tensor.shape(), rank, random);
+  if (constraint == Constraint::kNonnegative) model.stacked = model.stacked.cwiseAbs().template cast<T>();
+  if (constraint == Constraint::kSymmetric) model[1] = model[2] = model[0];
+  shrink_to_norm(model, tensor.squared_norm() / 4);
+  if (constraint == Constraint::kNone) {
+    for (int step = 0; step < 3; ++step) solve_factor(team, tensor, model, 2 - step);
+  }
+  return refine(std::move(model), Start::kFallback, to_beat);
+}
+
+template <class T>
+Candidate<T> Search<T>::improve(Candidate<T> best) const {
+  constexpr int kMostTries = 24;
+  const Index rank = best.model.rank();
+  bool traded = false;
+  for (int tries = 0, failures = 0, restarts = 0; tries < kMostTries && failures < patience; ++tries) {
+    if (best.squared_error <= std::max(good_enough, 1e4 * kExact * tensor.squared_norm())) break;
+    Candidate<T> rival;
+    if (!traded) {
+      const Factors<T> term = best_new_term(team, tensor, best.model, constraint, random);
+      if (is_noise(tensor, term, best.squared_error, rank)) break;
+      Factors<T> model = best.model;
+      model.append(term);
+      model = gauss_newton(team, tensor, std::move(model), constraint, {5, 1e-2}).model;
+      model.remove(least_useful_term(model));
+      rival = refine(std::move(model), best.start, best.squared_error);
+    } else if (new_pencil && restarts++ % 2 == 0) {
+      rival = refine(new_pencil(), Start::kJennrich, best.squared_error);
+    } else {
+      rival = random_start(rank, best.squared_error);
+    }
+    const double margin = 10 * stopping.tol * (best.squared_error + stopping.fixed_error);
+    traded = !(rival.squared_error < best.squared_error - margin);
+    failures = traded ? failures + 1 : 0;
+    if (!traded) best = std::move(rival);
+  }
+  return best;
+}
+
+template struct Search<double>;
+template struct Search<Complex>;
+template Factors<double> constrain(Team&, const Fibres<double>&, Factors<double>, Constraint);
+template Factors<Complex> constrain(Team&, const Fibres<Complex>&, Factors<Complex>, Constraint);
+
+}  // namespace jennrich

@@ -1,0 +1,40 @@
+// Getting out of local optima. A fit whose residual looks like noise needs none of this.
+#pragma once
+
+#include <functional>
+
+#include "jennrich/decompose.hpp"
+#include "tensor/gauss_newton.hpp"
+
+namespace jennrich {
+
+template <class T>
+struct Candidate : Fit<T> {
+  Start start = Start::kJennrich;
+};
+
+template <class T>
+struct Search {
+  Team& team;
+  const Fibres<T>& tensor;
+  Constraint constraint;
+  Stopping stopping;
+  Random& random;
+  /// A squared error that needs no improving.
+  double good_enough = 0;
+  /// How many tries in a row may fail.
+  int patience = 2;
+  /// Another algebraic start, if there can be one.
+  std::function<Factors<T>()> new_pencil = nullptr;
+
+  Candidate<T> refine(Factors<T> model, Start start, double to_beat = HUGE_VAL) const;
+  Candidate<T> random_start(Index rank, double to_beat = HUGE_VAL) const;
+  /// Tries other starts, and trades the least useful term for one from the residual.
+  Candidate<T> improve(Candidate<T> best) const;
+};
+
+/// The nearest model that satisfies the constraint, term by term.
+template <class T>
+Factors<T> constrain(Team& team, const Fibres<T>& tensor, Factors<T> model, Constraint constraint);
+
+}  // namespace jennrich
