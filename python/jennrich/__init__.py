@@ -1,0 +1,62 @@
+"""Hidden structure from third moments: tensor decompositions, Gaussian mixtures and topic models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import corrections
+from ._core import instruction_set
+from .algebra import contract, khatri_rao, unfold
+from .decomposition import Decomposition, SymmetricDecomposition, decompose, decompose_symmetric
+from .moments import Moments
+from .reports import FitWarning
+from .whitening import Whitening, whiten
+
+if TYPE_CHECKING:
+    from .files import read
+    from .mixture import SphericalGaussianMixture
+    from .saving import load, save
+    from .topics import LatentDirichletAllocation
+
+__version__ = "0.1.0"
+
+# These load on first use, since scikit-learn alone takes a second to import.
+_HOMES = {
+    "LatentDirichletAllocation": ".topics",
+    "SphericalGaussianMixture": ".mixture",
+    "load": ".saving",
+    "read": ".files",
+    "save": ".saving",
+}
+
+__all__ = [
+    "Decomposition",
+    "FitWarning",
+    "LatentDirichletAllocation",
+    "Moments",
+    "SphericalGaussianMixture",
+    "SymmetricDecomposition",
+    "Whitening",
+    "contract",
+    "corrections",
+    "decompose",
+    "decompose_symmetric",
+    "instruction_set",
+    "khatri_rao",
+    "load",
+    "read",
+    "save",
+    "unfold",
+    "whiten",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module(".plot", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

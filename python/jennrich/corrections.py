@@ -1,0 +1,78 @@
+"""Each model's moment corrections: from raw moments to
+
+    M = sum of w[i] a[i] a[i]',    T = sum of w[i] a[i] (x) a[i] (x) a[i],
+
+which `decompose_symmetric(T, k, second_moment=M)` solves for the weights w and vectors a.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ._checks import Array
+
+__all__ = ["dirichlet", "gaussian_noise", "spherical_gaussian", "three_ways", "with_constant"]
+
+
+def three_ways(vector: Array, matrix: Array) -> Array:
+    """The outer product with a symmetric matrix, summed over the vector's three positions."""
+    term: Array = np.multiply.outer(vector, matrix)
+    return np.add(term + term.transpose(1, 0, 2), term.transpose(1, 2, 0))  # type: ignore[no-any-return]
+
+
+def with_constant(covariance: Array, third_central: Array) -> tuple[Array, Array]:
+    """The second and third raw moments of y = (1, x - mean).
+
+    Whitening needs linearly independent vectors, which the means of centred data never are. With the
+    constant in front they need only be affinely independent.
+    """
+    size = len(covariance) + 1
+    second = np.eye(size)
+    second[1:, 1:] = covariance
+    third = np.empty((size, size, size))
+    third[0] = third[:, 0] = third[:, :, 0] = second
+    third[1:, 1:, 1:] = third_central
+    return second, third
+
+
+def gaussian_noise(mean: Array, covariance: Array, third_central: Array, n_components: int) -> tuple[float, Array]:
+    """The `variance` and `skew` of a mixture of spherical Gaussians, from the directions that its means miss.
+
+    Returns:
+        The sum of p[i] variance[i], and the sum of p[i] variance[i] mean[i].
+    """
+    if not 1 <= n_components <= len(mean):
+        raise ValueError(f"n_components must be between 1 and the {len(mean)} features, but is {n_components}")
+    values, vectors = np.linalg.eigh(covariance)
+    count = len(mean) - n_components + 1
+    variance, noise = float(values[:count].mean()), vectors[:, :count]
+    return variance, variance * mean + np.tensordot(third_central, noise @ noise.T) / count
+
+
+def spherical_gaussian(
+    second: Array, third: Array, variance: float, skew: Array, noisy: Array | None = None
+) -> tuple[Array, Array]:
+    """(M, T) for a mixture of spherical Gaussians: w are its weights and a its means.
+
+    Args:
+        second, third: Raw moments.
+        variance, skew: As from `gaussian_noise`. If the components share one variance, `skew` is that
+            variance times the mean.
+        noisy: Which coordinates have noise, if not all. The constant of `with_constant` has none.
+    """
+    noise = np.eye(len(second)) if noisy is None else np.diag(np.asarray(noisy, float))
+    return second - variance * noise, third - three_ways(skew, noise)
+
+
+def dirichlet(first: Array, second: Array, third: Array, alpha0: float) -> tuple[Array, Array]:
+    """(M, T) for latent Dirichlet allocation: w are alpha / (alpha0 (alpha0 + 1)) and a the topics.
+
+    Args:
+        first, second, third: The raw moments of one, two and three distinct one-hot words of a document, or
+            the same under any linear map.
+        alpha0: The sum of the prior. At 0, each document has one topic, and w are the topics' probabilities.
+    """
+    squared = np.outer(first, first)
+    M = second - alpha0 / (alpha0 + 1) * squared
+    T = third - alpha0 / (alpha0 + 2) * three_ways(first, second - 2 * alpha0 / (3 * (alpha0 + 1)) * squared)
+    return M, T * ((alpha0 + 2) / 2)

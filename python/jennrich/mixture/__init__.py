@@ -1,0 +1,5 @@
+"""Spherical Gaussian mixtures: moments, then EM."""
+
+from .estimator import SphericalGaussianMixture
+
+__all__ = ["SphericalGaussianMixture"]

@@ -1,0 +1,117 @@
+"""What a fit says about itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Start: TypeAlias = Literal["jennrich", "fallback", "given"]
+
+
+class FitWarning(UserWarning):
+    """A result exists, but should not be trusted as it is."""
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if hasattr(value, "_fields"):
+        return ", ".join(f"{name} {_show(part)}" for name, part in value._asdict().items())
+    if isinstance(value, tuple) and isinstance(value[0], tuple):
+        return "\n".join(map(_show, value))
+    if isinstance(value, tuple):
+        return " ".join(f"{part:.4g}" for part in value[:10]) + (" ..." if len(value) > 10 else "")
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Report:
+    """
+    Attributes:
+        start: What the answer grew from: Jennrich's algorithm, a fallback for what that cannot identify, or
+            the start that was given.
+        n_iter: Refining steps over all of the data.
+    """
+
+    converged: bool
+    start: Start
+    n_iter: int
+
+    def __str__(self) -> str:
+        known = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, ())}
+        width = max(map(len, known)) + 2
+        return "\n".join(
+            name.ljust(width) + _show(value).replace("\n", "\n" + " " * width) for name, value in known.items()
+        )
+
+
+class RankTrial(NamedTuple):
+    rank: int
+    relative_error: float
+    core_consistency: float
+    accepted: bool
+
+
+@dataclass(frozen=True)
+class TensorReport(Report):
+    """
+    Attributes:
+        relative_error: The residual's norm over the tensor's, on the observed entries.
+        unique: Whether the factors meet the theorem's conditions for being the only ones.
+        core_consistency: Up to 100; low when the rank is too high. NaN beyond the theorem's range.
+        degenerate: Whether large terms cancel one another.
+        complex_only: Whether a real tensor has this rank only over the complex numbers.
+        spectrum: With `rank="auto"`, the singular values of the unfolding that shows the most directions.
+        rank_trials: With `rank="auto"`, the fits that were compared.
+    """
+
+    relative_error: float
+    unique: bool
+    core_consistency: float
+    degenerate: bool
+    complex_only: bool
+    spectrum: tuple[float, ...] = ()
+    rank_trials: tuple[RankTrial, ...] = ()
+
+
+class SizeTrial(NamedTuple):
+    n_components: int
+    bic: float
+
+
+@dataclass(frozen=True)
+class MixtureReport(Report):
+    """
+    Attributes:
+        n_passes: How often the data was read.
+        eigengap: The covariance's eigenvalue k - 1 over the next. Near 1, the moments cannot see k means.
+        anisotropy: The largest variance within clusters over the mean one. Near 1 they are spherical.
+        searched: Whether the spherical model failed its checks, so that other starts and moves were tried.
+        spectrum: The covariance's leading eigenvalues.
+        size_trials: With `n_components="auto"`, the sizes tried and their BIC on the search's sample.
+    """
+
+    n_passes: int
+    eigengap: float | None
+    anisotropy: float | None
+    searched: bool
+    spectrum: tuple[float, ...]
+    size_trials: tuple[SizeTrial, ...] = ()
+
+
+@dataclass(frozen=True)
+class TopicReport(Report):
+    """
+    Attributes:
+        n_passes: How often the corpus was read.
+        alpha0: The sum of the prior.
+        n_supported: How many of the topics stand above the sampling noise in the second moment.
+        spectrum: The leading eigenvalues of the scaled word-pair moment.
+        noise_level: The largest eigenvalue that sampling noise would give.
+    """
+
+    n_passes: int
+    alpha0: float
+    n_supported: int
+    spectrum: tuple[float, ...]
+    noise_level: float

@@ -1,0 +1,138 @@
+"""The two kinds of rows that passes take: dense numbers and sparse counts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Array
+
+
+class Format(Protocol):
+    batch_bytes: int
+    """How much of a stream to gather for one call of the extension."""
+
+    def check(self, data: Any) -> Any:
+        """A matrix of the right kind, or an error."""
+
+    def convert(self, rows: Any) -> Any:
+        """A checked matrix, or a slice of one, in the types that the extension takes."""
+
+    def is_ready(self, rows: Any) -> bool:
+        """Whether `convert` would copy nothing."""
+
+    def row_bytes(self, rows: Any) -> Array:
+        """What each row weighs in memory."""
+
+    def stack(self, parts: Sequence[Any]) -> Any:
+        """A new matrix of all the rows."""
+
+    def checksum(self, rows: Any) -> int:
+        """A number that adds up over chunks, whatever their order and sizes."""
+
+
+def _check_matrix(data: Any) -> None:
+    if data.ndim != 2:
+        raise ValueError(
+            f"The data must have 2 dimensions, but has shape {data.shape}. Reshape your data with "
+            "reshape(-1, 1) if it is one feature, or reshape(1, -1) if it is one row."
+        )
+    if data.dtype.kind == "c":
+        raise ValueError("Complex data not supported: the rows must be real")
+    if data.shape[1] == 0:
+        raise ValueError(f"The data has 0 feature(s) (shape={data.shape}) while a minimum of 1 is required.")
+
+
+class Dense:
+    batch_bytes = 1 << 24
+
+    def check(self, data: Any) -> Array:
+        rows = _checks.numeric(data, "the data")
+        _check_matrix(rows)
+        return rows
+
+    def convert(self, rows: Array) -> Array:
+        return _checks.computable(rows, keep_float32=True)
+
+    def is_ready(self, rows: Array) -> bool:
+        return rows.dtype in (np.float32, np.float64) and rows.flags.aligned
+
+    def row_bytes(self, rows: Array) -> Array:
+        return np.broadcast_to(8 * rows.shape[1], len(rows))
+
+    def stack(self, parts: Sequence[Array]) -> Array:
+        return np.concatenate(parts)
+
+    def checksum(self, rows: Array) -> int:
+        return int(rows.view(f"u{rows.itemsize}").sum(dtype=np.uint64))
+
+
+class Counts:
+    batch_bytes = 1 << 24
+
+    def check(self, data: Any) -> Any:
+        """CSR with float32 counts and sorted, distinct 32-bit indices. The caller's arrays are not changed."""
+        import scipy.sparse as sp
+
+        if not sp.issparse(data):
+            data = _checks.numeric(data, "the data")
+        _check_matrix(data)
+        if data.shape[1] > _checks.LARGEST_INT:
+            raise ValueError(f"The data has {data.shape[1]:,} words, and the most is {_checks.LARGEST_INT:,}")
+        counts = _verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._native(data))
+        with np.errstate(over="ignore"):
+            counts = sp.csr_array((counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape)
+        if counts.nnz:
+            least, most = counts.data.min(), counts.data.max()
+            if not (np.isfinite(least) and most <= 1e12):
+                raise ValueError("The counts hold NaN, infinity or a value above 1e12")
+            if least < 0:
+                raise ValueError(f"Negative values in data: counts cannot be negative, but one is {least:g}")
+        if not counts.has_canonical_format:
+            counts = counts.copy()
+            counts.sum_duplicates()
+        return counts
+
+    @staticmethod
+    def _native(dense: Array) -> Array:
+        return dense if dense.dtype.isnative and dense.dtype != np.float16 else dense.astype(np.float64)
+
+    def convert(self, rows: Any) -> Any:
+        return rows
+
+    def is_ready(self, rows: Any) -> bool:
+        return True
+
+    def row_bytes(self, rows: Any) -> Array:
+        return 8 * (np.diff(rows.indptr).astype(np.int64) + 1)
+
+    def stack(self, parts: Sequence[Any]) -> Any:
+        import scipy.sparse as sp
+
+        return sp.vstack(parts, format="csr") if len(parts) > 1 else parts[0].copy()
+
+    def checksum(self, rows: Any) -> int:
+        mixed = rows.data.view(np.uint32) ^ (rows.indices.astype(np.uint32) * np.uint32(0x9E3779B1))
+        return int(mixed.sum(dtype=np.uint64))
+
+
+def _verified(matrix: Any) -> Any:
+    """SciPy's own conversions trust the index arrays, so those are checked first, on a shallow copy."""
+    try:
+        if matrix.format == "coo":
+            return type(matrix)((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
+        if matrix.format not in ("csr", "csc", "bsr"):
+            return _verified(matrix.tocsr())
+        copy = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if (np.diff(copy.indptr) < 0).any():
+            raise ValueError("indptr must be a non-decreasing sequence")
+        copy.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"The sparse matrix is malformed: {error}") from None
+    return copy
+
+
+DENSE, COUNTS = Dense(), Counts()

@@ -1,0 +1,156 @@
+"""Sources that this process reads: arrays in memory, and streams of chunks."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Array
+from .base import Chunk, Source, column_names, no_rows
+from .formats import Format
+
+
+def _call(function: Callable[[Chunk], Any], chunk: Chunk) -> Any:
+    try:
+        return function(chunk)
+    except ValueError as error:
+        if not chunk.origin:
+            raise
+        raise ValueError(f"{chunk.origin}: {error}") from None
+
+
+class LocalSource(Source):
+    overlapped = True
+    """Whether the next chunk is read while the last is computed on."""
+
+    @abstractmethod
+    def _chunks(self) -> Iterator[Chunk]:
+        """Checked, converted and not empty. They stay valid after the next has been read."""
+
+    def _checksum(self) -> int:
+        """Of the pass that has just ended."""
+        return 0
+
+    def _each(self, function: Callable[[Chunk], Any]) -> int:
+        """Calls `function` on each chunk in order, and counts the rows."""
+        n_rows = 0
+        chunks = self._chunks()
+        if not self.overlapped:
+            for chunk in chunks:
+                _call(function, chunk._replace(position=n_rows, n_threads=self.n_threads))
+                n_rows += chunk.rows.shape[0]
+                self._show_progress(n_rows)
+            return n_rows
+
+        from concurrent.futures import ThreadPoolExecutor
+
+        # The computing moves to another thread, not the reading: a database cursor may be bound to this one.
+        with ThreadPoolExecutor(1, "jennrich") as helper:
+            running = helper.submit(int)
+            for chunk in chunks:
+                running.result()
+                self._show_progress(n_rows)
+                running = helper.submit(_call, function, chunk._replace(position=n_rows, n_threads=self.n_threads))
+                n_rows += chunk.rows.shape[0]
+            running.result()
+        return n_rows
+
+    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> tuple[Any, int, int]:
+        total = None
+
+        def take(chunk: Chunk) -> None:
+            nonlocal total
+            total = summarise(chunk) if total is None else merge(total, summarise(chunk))
+
+        n_rows = self._each(take)
+        return total, n_rows, self._checksum()
+
+    def map_rows(self, function: Callable[[Chunk], Array], dtype: type, width: int | None = None) -> Array:
+        parts: list[Array] = []
+        self._show_progress(self._each(lambda chunk: parts.append(function(chunk))), done=True)
+        return parts[0] if len(parts) == 1 else np.concatenate([no_rows(dtype, width), *parts])
+
+
+class ArraySource(LocalSource):
+    """An array, memory map, frame or sparse matrix."""
+
+    overlapped = False
+
+    def __init__(self, form: Format, n_threads: int, verbose: bool, data: Any, sample_weight: Any = None) -> None:
+        super().__init__(form, n_threads, verbose)
+        self.rows = form.check(data)
+        self.n_rows = self.rows.shape[0]
+        self._note_shape(self.rows.shape[1], column_names(data))
+        self.weights = None if sample_weight is None else _weights(sample_weight, self.n_rows)
+        # Rows of another type are converted a batch at a time, unless one batch or two holds them all.
+        self._step = max(1, form.batch_bytes // (8 * self.n_features))
+        if self.n_rows <= 2 * self._step or form.is_ready(self.rows):
+            self.rows, self._step = form.convert(self.rows), max(1, self.n_rows)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        whole = Chunk(self.rows, self.weights)
+        for first in range(0, self.n_rows, self._step):
+            part = whole if self._step == self.n_rows else whole.part(first, self._step)
+            yield part._replace(rows=self.form.convert(part.rows))
+
+
+def _weights(sample_weight: Any, n_rows: int) -> Array:
+    weights = _checks.real(sample_weight, "sample_weight", 1)
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights)} entries, but the data has {n_rows} rows")
+    if n_rows and not 0 <= weights.min() <= weights.max() <= 1e50:
+        raise ValueError("sample_weight must lie between 0 and 1e50, with no NaN")
+    return weights
+
+
+class StreamSource(LocalSource):
+    """A function that returns an iterator of chunks."""
+
+    def __init__(
+        self, form: Format, n_threads: int, verbose: bool, start: Callable[[], Iterable[Any]], *, watch: bool
+    ) -> None:
+        super().__init__(form, n_threads, verbose)
+        self._start, self._watch, self._sum = start, watch, 0
+
+    def _checksum(self) -> int:
+        return self._sum
+
+    def _pieces(self) -> Iterator[Any]:
+        stream = self._start()
+        if hasattr(stream, "shape") or not isinstance(stream, Iterable):
+            raise TypeError(f"The function must return an iterator of chunks, but returned a {type(stream).__name__}")
+        for data in stream:
+            rows = self.form.check(data)
+            self._note_shape(rows.shape[1], column_names(data))
+            yield rows
+
+    def _chunks(self) -> Iterator[Chunk]:
+        self._sum = n_rows = 0
+        for rows in batches(self._pieces(), self.form):
+            self._sum += self.form.checksum(rows) if self._watch else 0
+            yield Chunk(rows, first_row=n_rows)
+            n_rows += rows.shape[0]
+
+
+def batches(pieces: Iterable[Any], form: Format) -> Iterator[Any]:
+    """Copies of the rows, gathered or cut to about `form.batch_bytes`.
+
+    They are copied at once because the maker of the pieces may fill the same buffer again.
+    """
+    held: list[Any] = []
+    held_bytes = 0
+    for rows in pieces:
+        n_rows, size = rows.shape[0], int(form.row_bytes(rows).sum())
+        step = max(1, -(-n_rows // max(1, size // form.batch_bytes)))
+        for first in range(0, n_rows, step):
+            held.append(form.stack([form.convert(rows if step == n_rows else rows[first : first + step])]))
+            held_bytes += size * step // n_rows
+            if held_bytes >= form.batch_bytes // 2:
+                yield held[0] if len(held) == 1 else form.stack(held)
+                held, held_bytes = [], 0
+    if held:
+        yield form.stack(held)

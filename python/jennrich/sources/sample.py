@@ -1,0 +1,104 @@
+"""A random sample of bounded size, as a summary that merges.
+
+Each row draws a key from its position, and the rows with the lowest keys stay, so the sample does not depend
+on the chunking. With weights it is a priority sample (Duffield, Lund and Thorup): heavy rows stay more often,
+and the weights are adjusted so that sums remain unbiased.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._checks import Array
+from .base import Chunk
+from .formats import Format
+
+_MOST_KEYS = 1 << 21
+
+
+class _Piece(NamedTuple):
+    keys: Array
+    sizes: Array
+    rows: Any
+    weights: Array | None
+
+    def below(self, cutoff: float) -> _Piece:
+        kept = np.flatnonzero(self.keys < cutoff)
+        if len(kept) == len(self.keys):
+            return self
+        weights = None if self.weights is None else self.weights[kept]
+        return _Piece(self.keys[kept], self.sizes[kept], self.rows[kept], weights)
+
+
+@dataclass(frozen=True)
+class Sample:
+    form: Format
+    most_bytes: int
+    pieces: tuple[_Piece, ...]
+    cutoff: float = np.inf
+
+    @property
+    def is_everything(self) -> bool:
+        return self.cutoff == np.inf and self._bytes() <= self.most_bytes
+
+    def merge(self, other: Sample) -> Sample:
+        cutoff = min(self.cutoff, other.cutoff)
+        parts = (part.pieces if part.cutoff == cutoff else part._below(cutoff) for part in (self, other))
+        joined = replace(self, pieces=sum(parts, ()), cutoff=cutoff)
+        # Trimming copies the rows, so it waits until there is a good deal to trim.
+        return joined.trimmed() if joined._bytes() > 1.25 * self.most_bytes or len(joined.pieces) > 64 else joined
+
+    def trimmed(self) -> Sample:
+        """In one piece, and within its bound."""
+        cutoff, total = self.cutoff, self._bytes()
+        if total > self.most_bytes:
+            keys, sizes = (np.concatenate([piece[field] for piece in self.pieces]) for field in (0, 1))
+            cutoff = min(cutoff, _first_key_over(keys, sizes, self.most_bytes, total))
+        pieces = self._below(cutoff)
+        if len(pieces) > 1:
+            keys, sizes, rows, weights = zip(*pieces, strict=True)
+            joined_weights = None if weights[0] is None else np.concatenate(weights)
+            pieces = (_Piece(np.concatenate(keys), np.concatenate(sizes), self.form.stack(rows), joined_weights),)
+        return replace(self, pieces=pieces, cutoff=cutoff)
+
+    def chunk(self, n_threads: int) -> Chunk:
+        """The rows, in their original order."""
+        final = self.trimmed()
+        _, _, rows, weights = final.pieces[0]
+        return Chunk(rows, None if weights is None else np.maximum(weights, 1 / final.cutoff), n_threads)
+
+    def _below(self, cutoff: float) -> tuple[_Piece, ...]:
+        return tuple(piece.below(cutoff) for piece in self.pieces)
+
+    def _bytes(self) -> int:
+        return sum(int(piece.sizes.sum()) for piece in self.pieces)
+
+
+def _first_key_over(keys: Array, sizes: Array, most_bytes: int, total: int) -> float:
+    """The lowest key that no longer fits. One row always does."""
+    count = min(len(keys), int(1.2 * len(keys) * most_bytes / total) + 64)
+    while True:
+        lowest = np.argpartition(keys, count - 1)[:count]
+        order = lowest[np.argsort(keys[lowest])]
+        fitting = max(1, int(np.searchsorted(np.cumsum(sizes[order]), most_bytes, side="right")))
+        if fitting < count or count == len(keys):
+            return float(keys[order[fitting]]) if fitting < count else np.inf
+        count = min(len(keys), 2 * count)
+
+
+def sample_of(chunk: Chunk, form: Format, most_bytes: int, seed: int) -> Sample:
+    """The summary of one chunk."""
+    n_rows = chunk.rows.shape[0]
+    if n_rows > _MOST_KEYS:
+        starts = range(0, n_rows, _MOST_KEYS)
+        return reduce(Sample.merge, (sample_of(chunk.part(at, _MOST_KEYS), form, most_bytes, seed) for at in starts))
+    keys = _core.uniform_draws(seed, chunk.position, n_rows)
+    if chunk.weights is not None:
+        with np.errstate(divide="ignore", over="ignore"):
+            keys /= chunk.weights
+    return Sample(form, most_bytes, (_Piece(keys, form.row_bytes(chunk.rows), chunk.rows, chunk.weights),)).trimmed()

@@ -1,0 +1,41 @@
+"""Whitening a second moment."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, NamedTuple
+
+from . import _checks, _core
+from ._checks import Array, RandomState
+from .reports import FitWarning
+
+
+class Whitening(NamedTuple):
+    """
+    Attributes:
+        map: W, d x rank, with `W.T @ M @ W` the identity.
+        inverse: `pinv(W.T)`, d x rank, which takes whitened vectors back.
+        spectrum: The `rank` largest eigenvalues of M, descending.
+    """
+
+    map: Array
+    inverse: Array
+    spectrum: Array
+
+
+def whiten(M: Any, rank: int, *, random_state: RandomState = 0, n_threads: int | None = None) -> Whitening:
+    """Whitens a real symmetric matrix on its leading eigenvectors.
+
+    M may be an array, a sparse matrix, or a linear operator: anything with `shape`, and `@` for blocks.
+    """
+    rank = _checks.integer(rank, "rank")
+    if hasattr(M, "__matmul__") and not hasattr(M, "__array__"):
+        if len(M.shape) != 2 or M.shape[0] != M.shape[1]:
+            raise ValueError(f"M must be square, but has shape {M.shape}")
+        matrix: Any = lambda block: _checks.real(M @ block, "M", 2)  # noqa: E731
+    else:
+        matrix = M = _checks.real(M, "M", 2)
+    *parts, converged = _core.whiten(matrix, M.shape[0], rank, _checks.seed(random_state), _checks.threads(n_threads))
+    if not converged:
+        warnings.warn("The eigenvectors of M did not converge. Is it symmetric?", FitWarning, stacklevel=2)
+    return Whitening(*parts)
