@@ -25,6 +25,7 @@ add_library(jennrich STATIC
   src/moments/packed_cube.cpp
   src/moments/panel.cpp
   src/runtime/machine.cpp
+  src/runtime/memory.cpp
   src/runtime/team.cpp
   src/tensor/choose_rank.cpp
   src/tensor/compress.cpp

@@ -7,9 +7,13 @@ pybind11_add_module(_core NO_EXTRAS
   module.cpp
   moments.cpp
   tensors.cpp
+  topics.cpp
   ../src/passes/gaussian.cpp
+  ../src/passes/gibbs.cpp
   ../src/passes/scatter.cpp
-  ../src/passes/splits.cpp)
+  ../src/passes/splits.cpp
+  ../src/passes/topics.cpp
+  ../src/passes/word_moments.cpp)
 jennrich_configure(_core)
 jennrich_use_eigen(_core)
 target_link_libraries(_core PRIVATE jennrich)

@@ -23,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   bind_tensors(module);
   bind_moments(module);
   bind_gaussian(module);
+  bind_topics(module);
 }
 
 }  // namespace jennrich::bindings

@@ -17,6 +17,9 @@ class MomentModel(BaseEstimator):
     verbose: bool
     _format: Format
 
+    def _prepare(self) -> None:
+        """Derives any private state from the public attributes, after fitting or loading."""
+
     def _source_to_fit(self, X: Any, sample_weight: Any = None) -> Source:
         return open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose))
 

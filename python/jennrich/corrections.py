@@ -10,8 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from ._checks import Array
+from .algebra import contract
+from .whitening import whiten
 
-__all__ = ["dirichlet", "gaussian_noise", "spherical_gaussian", "three_ways", "with_constant"]
+__all__ = ["dirichlet", "dirichlet_alpha0", "gaussian_noise", "spherical_gaussian", "three_ways", "with_constant"]
 
 
 def three_ways(vector: Array, matrix: Array) -> Array:
@@ -76,3 +78,23 @@ def dirichlet(first: Array, second: Array, third: Array, alpha0: float) -> tuple
     M = second - alpha0 / (alpha0 + 1) * squared
     T = third - alpha0 / (alpha0 + 2) * three_ways(first, second - 2 * alpha0 / (3 * (alpha0 + 1)) * squared)
     return M, T * ((alpha0 + 2) / 2)
+
+
+def dirichlet_alpha0(first: Array, second: Array, third: Array) -> float | None:
+    """The `alpha0` of the raw moments that `dirichlet` takes, under a map to as many dimensions as topics.
+
+    Centred and whitened, the topics are the corners of a simplex. Whatever their shares, the third moment's
+    squared norm then exceeds that of its trace by (k - 1)(k - 2) * 4 (alpha0 + 1) / (alpha0 + 2)^2.
+
+    Returns:
+        None if the moments do not determine it, as with fewer than three topics.
+    """
+    k, squared = len(first), np.outer(first, first)
+    if k < 3:
+        return None
+    W = whiten(second - squared, k - 1).map
+    skew = contract(third - three_ways(first, second - 2 / 3 * squared), W, W, W)
+    excess = float(np.square(skew).sum() - np.square(np.trace(skew)).sum()) / ((k - 1) * (k - 2))
+    if not excess > 0:
+        return None
+    return 0.0 if excess >= 1 else 2 * (1 + (1 - excess) ** 0.5) / excess - 2

@@ -107,7 +107,7 @@ class TopicReport(Report):
         alpha0: The sum of the prior.
         n_supported: How many of the topics stand above the sampling noise in the second moment.
         spectrum: The leading eigenvalues of the scaled word-pair moment.
-        noise_level: The largest eigenvalue that sampling noise would give.
+        noise_level: A bound on the eigenvalues that sampling noise would give.
     """
 
     n_passes: int

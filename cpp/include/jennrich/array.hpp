@@ -46,6 +46,29 @@ struct View {
   }
 };
 
+namespace detail {
+
+/// Zeroed memory that starts on a cache line. Large blocks are not touched until they are used.
+void* allocate_zeros(std::size_t bytes);
+void release(void* memory) noexcept;
+
+template <class T>
+struct ZeroAllocator {
+  using value_type = T;
+
+  ZeroAllocator() = default;
+  template <class U>
+  ZeroAllocator(const ZeroAllocator<U>&) {}
+
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_zeros(count * sizeof(T))); }
+  void deallocate(T* memory, std::size_t) noexcept { release(memory); }
+  void construct(T*) noexcept {}
+  bool operator==(const ZeroAllocator&) const { return true; }
+  bool operator!=(const ZeroAllocator&) const { return false; }
+};
+
+}  // namespace detail
+
 /// An owning, row-major array, filled with zeros at first.
 template <class T, std::size_t N>
 class Array {
@@ -74,7 +97,7 @@ class Array {
   View<T, N> view_of(const T* first) const { return {first, shape_}; }
 
   Shape shape_{};
-  std::vector<T> values_;
+  std::vector<T, detail::ZeroAllocator<T>> values_;
 };
 
 template <class T>

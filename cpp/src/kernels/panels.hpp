@@ -3,12 +3,6 @@
 
 #include "kernels/simd.hpp"
 
-#if defined(__clang__) || __GNUC__ >= 12
-#define JENNRICH_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define JENNRICH_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
-#endif
-
 namespace jennrich::JENNRICH_VARIANT {
 
 template <class In>

@@ -6,6 +6,12 @@
 #define JENNRICH_INLINE inline __attribute__((always_inline))
 #define JENNRICH_UNROLL _Pragma("GCC unroll 16")
 
+#if defined(__clang__) || __GNUC__ >= 12
+#define JENNRICH_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define JENNRICH_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
+#endif
+
 namespace jennrich::JENNRICH_VARIANT {
 
 #if defined(JENNRICH_VECTOR_BYTES)  // lets any machine test the widest variant's logic
@@ -61,24 +67,40 @@ JENNRICH_INLINE void store(T* to, V value) {
   *reinterpret_cast<typename VectorType<T, sizeof(V) / sizeof(T)>::unaligned*>(to) = value;
 }
 
-template <class V>
-JENNRICH_INLINE auto sum(V value) {
+/// Adds the two halves of `value` until `Lanes` are left.
+template <int Lanes, class V>
+JENNRICH_INLINE auto fold(V value) {
   using T = decltype(+value[0]);
   constexpr int kHalf = sizeof(V) / sizeof(T) / 2;
-  if constexpr (kHalf == 1) {
-    return value[0] + value[1];
+  if constexpr (kHalf < Lanes) {
+    return value;
   } else {
     const union {
       V whole;
       Vec<T, kHalf> halves[2];
     } parts{value};
-    return sum(parts.halves[0] + parts.halves[1]);
+    return fold<Lanes>(parts.halves[0] + parts.halves[1]);
   }
+}
+
+template <class V>
+JENNRICH_INLINE auto sum(V value) {
+  const auto pair = fold<2>(value);
+  return pair[0] + pair[1];
+}
+
+JENNRICH_INLINE Vec<float, 4> sum_each(const Vec<float> (&values)[4]) {
+  const auto add_neighbours = [](Vec<float, 4> a, Vec<float, 4> b) {
+    return JENNRICH_SHUFFLE(a, b, 0, 2, 4, 6) + JENNRICH_SHUFFLE(a, b, 1, 3, 5, 7);
+  };
+  return add_neighbours(add_neighbours(fold<4>(values[0]), fold<4>(values[1])),
+                        add_neighbours(fold<4>(values[2]), fold<4>(values[3])));
 }
 
 template <int N>
 struct Size {
   static constexpr int value = N;
+  constexpr operator Index() const { return N; }
 };
 
 /// Calls body(Size<min(n, Most)>), so that edge tiles are unrolled like whole ones.

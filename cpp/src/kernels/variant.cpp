@@ -2,6 +2,7 @@
 #include "kernels/gaussians.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/product.hpp"
+#include "kernels/topics.hpp"
 
 #define JENNRICH_QUOTE(name) #name
 #define JENNRICH_NAME(name) JENNRICH_QUOTE(name)
@@ -23,11 +24,13 @@ constexpr Kernels<T> typed_kernels() {
   table.posteriors = posteriors<T>;
   table.add_row_dots = add_row_dots<T>;
   table.rank_components = rank_components<T>;
+  table.sum_rows = sum_rows<T>;
+  table.spread = spread<T>;
   return table;
 }
 
 // A constant, so that no code of this variant runs while the library loads.
 extern const KernelSet kSet;
-constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>()};
+constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>(), {settle, assign, add_prior_draws}};
 
 }  // namespace jennrich::JENNRICH_VARIANT

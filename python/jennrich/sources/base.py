@@ -37,6 +37,11 @@ class Chunk(NamedTuple):
         """Dense rows as the extension takes them."""
         return self.rows, self.weights, self.first_row
 
+    @property
+    def documents(self) -> tuple[Array, Array, Array, int, int]:
+        """Sparse rows as the extension takes them."""
+        return self.rows.indptr, self.rows.indices, self.rows.data, self.rows.shape[1], self.position
+
     def part(self, first: int, count: int) -> Chunk:
         return self._replace(
             rows=self.rows[first : first + count],

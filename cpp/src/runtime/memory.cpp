@@ -1,0 +1,30 @@
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+#include "jennrich/array.hpp"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace jennrich::detail {
+
+void* allocate_zeros(std::size_t bytes) {
+  constexpr std::size_t kLine = 64;
+  // There is no aligned calloc, so the block is a line longer, and its true start is kept before the data.
+  char* block = static_cast<char*>(std::calloc(bytes + kLine, 1));
+  if (!block) throw std::bad_alloc();
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+#ifdef MADV_HUGEPAGE
+  // Faulting in small pages would cost more than filling them.
+  if (bytes >= std::size_t{1} << 22) madvise(block - address % 4096, bytes, MADV_HUGEPAGE);
+#endif
+  void** data = reinterpret_cast<void**>(block + kLine - address % kLine);
+  data[-1] = block;
+  return data;
+}
+
+void release(void* memory) noexcept { std::free(static_cast<void**>(memory)[-1]); }
+
+}  // namespace jennrich::detail

@@ -1,0 +1,5 @@
+"""Latent Dirichlet allocation."""
+
+from .estimator import LatentDirichletAllocation
+
+__all__ = ["LatentDirichletAllocation"]

@@ -1,0 +1,157 @@
+"""The route from a corpus to topics: moments over all documents, then EM on a sample, then on all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..reports import Start, TopicReport
+from ..sources import COUNTS, ArraySource, Source
+from . import algebraic, starts
+from .algebraic import Estimate, Spectrum, Weighting
+from .census import Census, take_census
+from .em import EM, Fit
+
+# The last topic's eigenvalue is this many times the next where the corpus really has that many topics.
+_CLEAR_GAP = 1.5
+# Below this, the moments hardly depend on alpha0, and their estimate of it is mostly noise.
+_LEAST_ALPHA0 = 0.1
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_components: int | None
+    max_components: int
+    alpha0: float | None
+    refine: bool
+    max_iter: int
+    tol: float
+    seed: int
+
+
+class Corpus(NamedTuple):
+    source: Source
+    census: Census
+
+
+class Solution(NamedTuple):
+    """
+    Attributes:
+        estimate: It may have fewer topics than `size`, or none.
+        is_confirmed: Whether the spectrum looks as it would if the model were true.
+    """
+
+    estimate: Estimate
+    size: int
+    is_confirmed: bool = False
+    alpha0_is_measured: bool = False
+    n_supported: int = 1
+    spectrum: tuple[float, ...] = ()
+    noise_level: float = 0.0
+
+
+def _in_memory(rows: object, n_threads: int, seed: int) -> Corpus:
+    source = ArraySource(COUNTS, n_threads, False, rows)
+    return Corpus(source, take_census(source, seed))
+
+
+def _find_spectrum(corpus: Corpus, sample: Corpus, weighting: Weighting, count: int, seed: int) -> Spectrum:
+    n_passes, start = 9 if weighting.exact else 4, None
+    if sample is not corpus and not weighting.exact:
+        start, n_passes = algebraic.find_spectrum(sample.source, weighting, count, n_passes, seed).vectors, 2
+    return algebraic.find_spectrum(corpus.source, weighting, count, n_passes, seed, start)
+
+
+def _solve(corpus: Corpus, sample: Corpus, settings: Settings) -> Solution:
+    (source, census), seed = corpus, settings.seed
+    guess = 1.0 if settings.alpha0 is None else settings.alpha0
+    nothing = Estimate(np.zeros((source.n_features, 0)), np.zeros(0), guess)
+    weighting = Weighting.of(census, exact=not settings.refine)
+    if weighting is None:
+        return Solution(nothing, settings.n_components or 1)
+
+    most = settings.n_components or settings.max_components
+    spectrum = _find_spectrum(corpus, sample, weighting, most + 1, seed)
+    values, n_above = spectrum.values, max(1, spectrum.count_above(weighting.noise_level))
+    n_supported = min(n_above, most)
+    size = settings.n_components or n_supported
+    is_confirmed = n_above <= size and bool(np.all(values[n_above - 1] > _CLEAR_GAP * values[n_above:]))
+    n_solved = n_supported if is_confirmed and settings.refine else min(size, spectrum.count_above(1e-6 * values[0]))
+
+    moments = algebraic.whitened_moments(source, census, weighting, spectrum, n_solved, seed)
+    try:
+        measured = algebraic.estimate_alpha0(moments) if is_confirmed and settings.alpha0 is None else None
+        alpha0 = guess if measured is None else max(measured, _LEAST_ALPHA0 * settings.refine)
+        estimate = algebraic.solve(moments, alpha0, seed, source.n_threads)
+    except ValueError:  # the third moment has fewer terms than the second
+        measured, estimate = None, nothing
+    is_measured = (measured or 0) > _LEAST_ALPHA0
+    return Solution(estimate, size, is_confirmed, is_measured, n_supported, tuple(values.tolist()), weighting.noise_level)
+
+
+class Fitting:
+    """
+    Attributes:
+        scale: Weights such as tf-idf are multiplied by this, so that a typical one counts as a word.
+    """
+
+    def __init__(self, source: Source, settings: Settings) -> None:
+        self.source, self.settings = source, settings
+        self.census = census = take_census(source, settings.seed)
+        _core.require_memory(64.0 * source.n_features * (settings.n_components or 1), "that many topics of this many words")
+        self.scale = max(1.0, census.n_entries / census.n_tokens) if census.n_fractional else 1.0
+        self.sampled = census.sample.chunk(source.n_threads)
+        self.corpus = self.sample = Corpus(source, census)
+        if not census.sample.is_everything:
+            self.sample = _in_memory(self.sampled.rows, source.n_threads, settings.seed)
+        elif not isinstance(source, ArraySource):
+            self.corpus = self.sample = Corpus(ArraySource(COUNTS, source.n_threads, False, self.sampled.rows), census)
+
+    def run(self) -> tuple[Fit, TopicReport]:
+        solution = self._from_moments()
+        fit = self._refine(solution) if self.settings.refine else self._as_it_is(solution)
+        start: Start = "jennrich" if len(solution.estimate.shares) else "fallback"
+        return fit, TopicReport(
+            converged=fit.gain < self.settings.tol,
+            start=start,
+            n_iter=fit.n_iter,
+            n_passes=self.source.n_passes,
+            alpha0=fit.alpha0,
+            n_supported=solution.n_supported,
+            spectrum=solution.spectrum,
+            noise_level=solution.noise_level,
+        )
+
+    def _from_moments(self) -> Solution:
+        if not self.census.n_fractional:
+            return _solve(self.corpus, self.sample, self.settings)
+        if not self.settings.refine:
+            raise ValueError("The moment formulas need whole counts, but some are fractional. Use refine=True.")
+        rounded = self.sampled.rows.copy()
+        rounded.data = np.maximum(np.rint(rounded.data * np.float32(self.scale)), rounded.data > 0)
+        sample = _in_memory(rounded, self.source.n_threads, self.settings.seed)
+        return _solve(sample, sample, self.settings)._replace(alpha0_is_measured=False)
+
+    def _as_it_is(self, solution: Solution) -> Fit:
+        topics, shares, alpha0 = solution.estimate
+        if len(shares) < solution.size:
+            raise ValueError(
+                f"The moments determine {len(shares)} topics, but n_components is {solution.size}. They need "
+                "documents of three words or more. Lower n_components, or use refine=True."
+            )
+        return Fit(topics * (shares * self.census.n_tokens), shares, alpha0, -np.inf)
+
+    def _refine(self, solution: Solution) -> Fit:
+        settings, estimate, frequencies = self.settings, solution.estimate, self.census.frequencies
+        if len(estimate.shares) and not solution.is_confirmed:
+            estimate = starts.contrasted(estimate, frequencies)
+        estimate = starts.filled(estimate, solution.size, self.sampled, frequencies, settings.seed)
+        fit = starts.as_start(estimate, frequencies, self.census.n_tokens * self.scale)
+        anchor = estimate.alpha0 if solution.alpha0_is_measured else None
+        em = EM(settings.alpha0 is None, anchor, self.scale, settings.seed, settings.max_iter, settings.tol)
+        if self.sample is not self.corpus:
+            fit = em.run(*self.sample, fit)
+        return em.run(*self.corpus, fit)
