@@ -32,8 +32,11 @@ View<T, N> view(const py::array& array) {
     result.strides[axis] = array.strides(axis) / Index(sizeof(T));
     aligned &= array.shape(axis) < 2 || array.strides(axis) % Index(sizeof(T)) == 0;
   }
-  require(aligned || array.size() == 0, "the extension was given a misaligned array");
-  return result;
+  if (aligned || array.size() == 0) return result;
+  // Arrays that were unpickled in place, as Dask's are, may start anywhere. The copy lives until the call returns.
+  const py::array copy = array.attr("copy")();
+  py::detail::loader_life_support::add_patient(copy);
+  return view<T, N>(copy);
 }
 
 template <class T, std::size_t N>

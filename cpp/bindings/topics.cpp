@@ -7,7 +7,7 @@ namespace jennrich::bindings {
 namespace {
 
 template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
 /// CSR's three arrays, the number of words, and the position of the first document.
 using Documents = std::tuple<Contiguous<std::int64_t>, Contiguous<std::int32_t>, Contiguous<float>, Index, Index>;
 using Model = std::tuple<Contiguous<float>, py::array, double>;

@@ -34,7 +34,8 @@ class MomentModel(BaseEstimator):
             check_is_fitted(self)
         source = open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True)
         columns = getattr(self, "feature_names_in_", None)
-        if is_in_memory(X) and (source.columns or columns is not None):
+        # The numbers of a list column have names, x[0] and so on, that no array is expected to carry.
+        if is_in_memory(X) and (source.columns or (columns is not None and not columns[0].endswith("[0]"))):
             validate_data(self, X, reset=False, skip_check_array=True)
         source.expect(self.n_features_in_, columns, type(self).__name__)
         return source

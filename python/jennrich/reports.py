@@ -83,7 +83,7 @@ class SizeTrial(NamedTuple):
 class MixtureReport(Report):
     """
     Attributes:
-        n_passes: How often the data was read.
+        n_passes: How often the `n_rows` rows were read.
         eigengap: The covariance's eigenvalue k - 1 over the next. Near 1, the moments cannot see k means.
         anisotropy: The largest variance within clusters over the mean one. Near 1 they are spherical.
         searched: Whether the spherical model failed its checks, so that other starts and moves were tried.
@@ -91,6 +91,7 @@ class MixtureReport(Report):
         size_trials: With `n_components="auto"`, the sizes tried and their BIC on the search's sample.
     """
 
+    n_rows: int
     n_passes: int
     eigengap: float | None
     anisotropy: float | None
@@ -103,13 +104,14 @@ class MixtureReport(Report):
 class TopicReport(Report):
     """
     Attributes:
-        n_passes: How often the corpus was read.
+        n_passes: How often the `n_rows` documents were read.
         alpha0: The sum of the prior.
         n_supported: How many of the topics stand above the sampling noise in the second moment.
         spectrum: The leading eigenvalues of the scaled word-pair moment.
         noise_level: A bound on the eigenvalues that sampling noise would give.
     """
 
+    n_rows: int
     n_passes: int
     alpha0: float
     n_supported: int

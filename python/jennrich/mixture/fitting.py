@@ -60,12 +60,13 @@ def _anisotropy(mixture: Mixture, survey: Survey, spectrum: Spectrum) -> float |
 
 
 def _report(
-    fit: Fit, survey: Survey, spectrum: Spectrum, n_passes: int, converged: bool, trials: tuple[SizeTrial, ...] | None
+    fit: Fit, survey: Survey, spectrum: Spectrum, n_rows: int, n_passes: int, converged: bool, trials: tuple[SizeTrial, ...] | None
 ) -> MixtureReport:
     return MixtureReport(
         converged=converged,
         start=fit.start,
         n_iter=fit.n_iter,
+        n_rows=n_rows,
         n_passes=n_passes,
         eigengap=spectrum.gap(len(fit.mixture.weights)),
         anisotropy=_anisotropy(fit.mixture, survey, spectrum),
@@ -88,7 +89,7 @@ def fit_moments(moments: Moments, settings: Settings) -> tuple[Fit, MixtureRepor
         reduced = algebraic.reduce_moments(moments, spectrum, size, settings.n_threads or None)
         mixture = _solve(survey, spectrum, reduced, settings)
     fit = Fit(mixture, "jennrich")
-    return fit, _report(fit, survey, spectrum, 0, True, None)
+    return fit, _report(fit, survey, spectrum, moments.n_samples, 0, True, None)
 
 
 def _solve(survey: Survey, spectrum: Spectrum, reduced: algebraic.Reduced, settings: Settings) -> Mixture:
@@ -181,4 +182,4 @@ def fit_rows(source: Source, settings: Settings) -> tuple[Fit, MixtureReport]:
     fitting = _Fitting(source, settings)
     fit = fitting.run()
     converged = abs(fit.gain) < settings.tol or not settings.refine
-    return fit, _report(fit, fitting.survey, fitting.spectrum, source.n_passes, converged, fitting.trials)
+    return fit, _report(fit, fitting.survey, fitting.spectrum, source.n_rows, source.n_passes, converged, fitting.trials)

@@ -82,7 +82,7 @@ class Counts:
         _check_matrix(data)
         if data.shape[1] > _checks.LARGEST_INT:
             raise ValueError(f"The data has {data.shape[1]:,} words, and the most is {_checks.LARGEST_INT:,}")
-        counts = _verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._native(data))
+        counts = verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._native(data))
         with np.errstate(over="ignore"):
             counts = sp.csr_array((counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape)
         if counts.nnz:
@@ -119,13 +119,13 @@ class Counts:
         return int(mixed.sum(dtype=np.uint64))
 
 
-def _verified(matrix: Any) -> Any:
+def verified(matrix: Any) -> Any:
     """SciPy's own conversions trust the index arrays, so those are checked first, on a shallow copy."""
     try:
         if matrix.format == "coo":
             return type(matrix)((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
         if matrix.format not in ("csr", "csc", "bsr"):
-            return _verified(matrix.tocsr())
+            return verified(matrix.tocsr())
         copy = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
         if (np.diff(copy.indptr) < 0).any():
             raise ValueError("indptr must be a non-decreasing sequence")

@@ -118,6 +118,7 @@ class Fitting:
             converged=fit.gain < self.settings.tol,
             start=start,
             n_iter=fit.n_iter,
+            n_rows=self.source.n_rows,
             n_passes=self.source.n_passes,
             alpha0=fit.alpha0,
             n_supported=solution.n_supported,

@@ -1,0 +1,133 @@
+"""The commands' options."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .. import __version__
+
+# What the library's messages call the options.
+_FLAGS = {
+    r"header=True or header=False": "--header or --no-header",
+    r"drop_incomplete=True": "--drop-incomplete",
+    r"quotes=False": "--no-quotes",
+    r"nonnegative=True": "--nonnegative",
+    r"skip_rows=": "--skip-rows",
+    r"\b(columns|encoding)=(?=\w)": r"--\1 ",
+    r"\b(columns|decimal|thousands|delimiter)=": r"--\1",
+    r"\bn_components\b": "-k",
+    r"\bmax_iter( or tol)?": "--max-iter",
+}
+
+
+def as_flags(message: str) -> str:
+    for pattern, flag in _FLAGS.items():
+        message = re.sub(pattern, flag, message)
+    return message
+
+
+def _or_auto(kind: Callable[[str], Any]) -> Callable[[str], Any]:
+    def number_or_auto(text: str) -> Any:
+        return text if text == "auto" else kind(text)
+
+    return number_or_auto
+
+
+def _names(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True), [])
+
+
+def _delimiter(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def _add_common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    parser.add_argument("--threads", type=int, metavar="N", help="default: all cores")
+
+
+def _add_fitting(parser: argparse.ArgumentParser, picture: str) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="save the result here")
+    parser.add_argument("--plot", metavar="FILE", help=f"draw {picture} (.png, .svg or .pdf)")
+    parser.add_argument("--plot-spectrum", metavar="FILE", help="draw the spectrum behind the chosen size")
+    parser.add_argument("--max-iter", type=int, metavar="N", help="the most refining steps")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading tables").add_argument
+    add("--columns", type=_names, metavar="A,B,3-8", help="the features, by name or by number from 1")
+    add("--drop-incomplete", action="store_true", help="leave out rows with a missing value")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
+    add("--delimiter", type=_delimiter, metavar="MARK", help="one character, tab, or space for runs of spaces")
+    add("--no-quotes", dest="quotes", action="store_false", help="quotation marks are ordinary text")
+    add("--decimal", default=".", metavar="MARK")
+    add("--thousands", metavar="MARK")
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="default: UTF-8")
+
+
+def _add_text(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading text")
+    group.add_argument("--text-column", metavar="NAME", help="the column of a table that holds the documents")
+    group.add_argument("--document", choices=["line", "file"], help="default: a file in a folder, and otherwise a line")
+    return group
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("jennrich", description="Hidden structure from third moments.")
+    parser.add_argument("--version", action="version", version=f"jennrich {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        _add_common(made)
+        return made
+
+    mixture = command("mixture", "fit a mixture of spherical clusters")
+    mixture.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments")
+    mixture.add_argument("-k", type=_or_auto(int), default="auto", help="the number of components (default: auto)")
+    mixture.add_argument("--variance", choices=["per_component", "shared"], default="per_component")
+    _add_fitting(mixture, "the mixture in its leading plane")
+    _add_reading(mixture)
+
+    topics = command("topics", "fit a topic model")
+    topics.add_argument("data", nargs="+", metavar="CORPUS", help="text files, folders, tables, or matrices of counts")
+    topics.add_argument("-k", type=_or_auto(int), default=10, help="the number of topics, or auto (default: 10)")
+    topics.add_argument("--alpha0", type=_or_auto(float), default="auto", help="the sum of the prior (default: auto)")
+    topics.add_argument("--vocabulary", metavar="FILE", help="for a matrix of counts: its words, one a line")
+    _add_fitting(topics, "each topic's top words")
+    add = _add_text(topics).add_argument
+    add("--stop-words", default="english", metavar="WHICH", help="english (default), none, or a file of words")
+    add("--max-words", type=int, default=50_000, metavar="N", help="the vocabulary's size (default: 50000)")
+    add("--min-documents", type=int, default=2, metavar="N", help="a word must be in this many (default: 2)")
+    _add_reading(topics)
+
+    decompose = command("decompose", "decompose a three-way tensor")
+    decompose.add_argument("data", nargs=1, metavar="TENSOR", help="a .npy or .npz file; NaN is missing")
+    decompose.add_argument("--rank", type=_or_auto(int), default="auto", metavar="R", help="default: auto")
+    decompose.add_argument("--nonnegative", action="store_true")
+    decompose.add_argument("--columns", type=_names, metavar="NAME", help="which array of a .npz file")
+    _add_fitting(decompose, "the factors")
+
+    moments = command("moments", "accumulate moments up to order three")
+    moments.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments to merge")
+    moments.add_argument("-o", "--output", required=True, metavar="FILE")
+    _add_reading(moments)
+
+    apply = command("apply", "write each row's label or topic shares")
+    apply.add_argument("model", metavar="MODEL")
+    apply.add_argument("data", nargs="+", metavar="DATA")
+    apply.add_argument("-o", "--output", metavar="OUT", help=".csv, .csv.gz or .parquet (default: CSV on standard output)")
+    apply.add_argument("--keep", type=_names, default=[], metavar="A,B", help="columns to carry through")
+    _add_text(apply)
+    _add_reading(apply)
+
+    arguments = parser.parse_args(argv)
+    others = (getattr(arguments, name, None) for name in ("model", "output", "vocabulary", "plot", "plot_spectrum"))
+    arguments.named_files = [*arguments.data, *filter(None, others)]
+    return arguments
