@@ -202,7 +202,7 @@ def _warned(report: TensorReport) -> TensorReport:
     if report.complex_only:
         problem = "T has this rank only over the complex numbers. Pass T.astype(complex), or change the rank."
     elif report.degenerate:
-        problem = "The fit is degenerate: large terms cancel one another. Try a lower rank, or nonnegative=True."
+        problem = "The fit is degenerate: large terms cancel one another, or hide in gaps. Try a lower rank, or nonnegative=True."
     elif not report.converged:
         problem = f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
     else:

@@ -59,7 +59,7 @@ class TensorReport(Report):
         relative_error: The residual's norm over the tensor's, on the observed entries.
         unique: Whether the factors meet the theorem's conditions for being the only ones.
         core_consistency: Up to 100; low when the rank is too high. NaN beyond the theorem's range.
-        degenerate: Whether large terms cancel one another.
+        degenerate: Whether large terms cancel one another, or hide in the missing entries.
         complex_only: Whether a real tensor has this rank only over the complex numbers.
         spectrum: With `rank="auto"`, the singular values of the unfolding that shows the most directions.
         rank_trials: With `rank="auto"`, the fits that were compared.

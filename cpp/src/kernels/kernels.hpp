@@ -70,7 +70,7 @@ struct Belief {
 template <class T>
 struct Kernels {
   /// c = scale * a b, added to c if `add`.
-  void (*multiply)(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add);
+  void (*multiply)(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add);
   /// Row-major sums[i, j] += a[i] . b[j]. With `upper`, entries below the diagonal may be skipped.
   void (*add_pairs)(PanelView<const T> a, PanelView<const T> b, bool upper, double* sums);
   /// sums[i <= j <= l] += sum of a[i] b[j] c[l]: for each j in turn, a row-major block over (i, l).
@@ -122,5 +122,15 @@ const KernelSet& kernel_set();
 
 template <class T>
 const Kernels<T>& kernels();
+
+template <class T, class... Rest>
+void load_transposed(Strided<const double> rows, Rest... rest) {
+  kernels<T>().load_doubles(rows, rest...);
+}
+
+template <class T, class... Rest>
+void load_transposed(Strided<const float> rows, Rest... rest) {
+  kernels<T>().load_floats(rows, rest...);
+}
 
 }  // namespace jennrich

@@ -9,37 +9,46 @@ namespace jennrich::JENNRICH_VARIANT {
 constexpr int kTileRows = 6, kTileVectors = kRegisters == 32 ? 4 : 2;
 
 template <class T>
-JENNRICH_INLINE Strided<T> transposed(Strided<T> m) {
+JENNRICH_INLINE Strided<T> transposed(const Strided<T>& m) {
   return {m.data, m.cols, m.rows, m.col_stride, m.row_stride};
 }
 
 template <class T>
-JENNRICH_INLINE Strided<T> block(Strided<T> m, Index row, Index col, Index rows, Index cols) {
+JENNRICH_INLINE Strided<T> block(const Strided<T>& m, Index row, Index col, Index rows, Index cols) {
   return {m.data + row * m.row_stride + col * m.col_stride, least(rows, m.rows - row),
           least(cols, m.cols - col), m.row_stride, m.col_stride};
 }
 
-/// The rows of `b` are contiguous and hold `Vectors` whole vectors; `c` may be narrower.
-template <int Rows, int Vectors, class T>
+/// The rows of `b` are contiguous, and hold `Vectors` whole vectors unless `Ragged`; `c` may be narrower.
+template <int Rows, int Vectors, bool Ragged, class T>
 void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const Strided<T>& c, T scale, bool add) {
-  constexpr int kStep = kLanes<T>;
+  constexpr int kStep = kLanes<T>, kLast = Vectors - 1;
+  const Tail<T> tail(c.cols - kLast * kStep);
   Vec<T> totals[Rows][Vectors] = {};
   const T* column = a.data;
   const Index down = a.row_stride, across = a.col_stride;
   for (Index k = a.cols; k > 0; --k, column += across, b += b_stride) {
     Vec<T> right[Vectors];
-    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) right[j] = load(b + j * kStep);
+    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) right[j] = Ragged && j == kLast ? tail.load(b + j * kStep) : load(b + j * kStep);
     JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
       const Vec<T> left = splat(column[i * down]);
       JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) totals[i][j] += left * right[j];
     }
   }
-  const Strided<T> out = c;
-  if (out.col_stride == 1 && out.cols == Vectors * kStep) {
+  const Strided<T> out{c.data, c.rows, c.cols, c.row_stride, c.col_stride};
+  if (out.col_stride == 1) {
+    // All loads come first: one that overlaps a masked store must wait for it.
+    JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
+      JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) {
+        const T* from = out.data + i * out.row_stride + j * kStep;
+        totals[i][j] *= scale;
+        if (add) totals[i][j] += j < kLast || out.cols == Vectors * kStep ? load(from) : tail.load(from);
+      }
+    }
     JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
       JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) {
         T* to = out.data + i * out.row_stride + j * kStep;
-        store(to, add ? load(to) + scale * totals[i][j] : scale * totals[i][j]);
+        j < kLast || out.cols == Vectors * kStep ? store(to, totals[i][j]) : tail.store(to, totals[i][j]);
       }
     }
     return;
@@ -71,13 +80,15 @@ void pack(Strided<const T> b, Index width, T* packed) {
 }
 
 template <class T>
-void multiply_by_tiles(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add) {
   constexpr Index kDepth = 128, kWidth = 512 / sizeof(T), kTileCols = kTileVectors * kLanes<T>;
   alignas(64) T packed[kDepth * kWidth];
   for (Index col = 0; col < b.cols; col += kWidth) {
     for (Index k = 0; k < b.rows; k += kDepth) {
       Strided<const T> right = block(b, k, col, kDepth, kWidth);
-      if (b.col_stride != 1 || right.cols % kLanes<T> != 0 || a.rows > 8 * kTileRows) {
+      bool ragged = right.cols % kLanes<T> != 0;
+      if (b.col_stride != 1 || (ragged && !Tail<T>::kIsFast) || a.rows > 8 * kTileRows) {
+        ragged = false;
         const Index width = (right.cols + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
         pack(right, width, packed);
         right = {packed, right.rows, right.cols, width, 1};
@@ -88,8 +99,9 @@ void multiply_by_tiles(Strided<const T> a, Strided<const T> b, Strided<T> c, T s
           for (Index j = 0; j < right.cols; j += kTileCols) {
             const Strided<T> out = block(c, row, col + j, kTileRows, kTileCols);
             with_size<kTileVectors>((out.cols + kLanes<T> - 1) / kLanes<T>, [&](auto vectors) {
-              product_tile<rows.value, vectors.value>(left, right.data + j, right.row_stride, out, scale,
-                                                      add || k > 0);
+              auto* tile = product_tile<rows.value, vectors.value, false, T>;
+              if (ragged && out.cols % kLanes<T> != 0) tile = product_tile<rows.value, vectors.value, Tail<T>::kIsFast, T>;
+              tile(left, right.data + j, right.row_stride, out, scale, add || k > 0);
             });
           }
         });
@@ -100,7 +112,7 @@ void multiply_by_tiles(Strided<const T> a, Strided<const T> b, Strided<T> c, T s
 
 /// For operands that are both contiguous along the summed index.
 template <class T>
-void multiply_by_dots(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale) {
+void multiply_by_dots(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale) {
   constexpr Index kDepth = 4096 / sizeof(T), kHeight = 12 * kDotRows;
   for (Index k = 0, length = 0; k < a.cols; k += length) {
     length = a.cols - k < kDepth + kLanes<T> ? a.cols - k : kDepth;
@@ -116,14 +128,14 @@ void multiply_by_dots(Strided<const T> a, Strided<const T> b, Strided<T> c, T sc
 
 /// A rough count of the cycles that tiles would spend on c = a b.
 template <class T>
-JENNRICH_INLINE double tile_cost(Strided<const T> b, Strided<T> c) {
+JENNRICH_INLINE double tile_cost(const Strided<const T>& b, const Strided<T>& c) {
   const double vectors = double((c.cols + kLanes<T> - 1) / kLanes<T>), depth = double(b.rows);
   return greatest(double(c.rows) * vectors / 2, 2.0) * depth + (b.col_stride == 1 ? 0 : depth * double(b.cols)) +
          (c.col_stride == 1 ? 0 : double(c.rows) * double(c.cols) * (1 + depth / 128));
 }
 
 template <class T>
-void multiply(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+void multiply(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add) {
   const double plain = tile_cost(b, c), flipped = tile_cost(transposed(a), transposed(c));
   const double dots = double(c.rows) * double(c.cols) * (double(a.cols) / (1.8 * kLanes<T>) + 3);
   const bool by_dots =

@@ -3,6 +3,10 @@
 
 #include "kernels/kernels.hpp"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #define JENNRICH_INLINE inline __attribute__((always_inline))
 #define JENNRICH_UNROLL _Pragma("GCC unroll 16")
 
@@ -66,6 +70,51 @@ template <class T, class V>
 JENNRICH_INLINE void store(T* to, V value) {
   *reinterpret_cast<typename VectorType<T, sizeof(V) / sizeof(T)>::unaligned*>(to) = value;
 }
+
+/// The first lanes of a vector, for the end of a row. The others load as zero, and are not stored.
+template <class T>
+struct Tail {
+  static constexpr bool kDouble = sizeof(T) == 8;
+#if defined(__AVX512F__)
+  static constexpr bool kIsFast = true;
+  unsigned mask;
+
+  JENNRICH_INLINE explicit Tail(Index count) : mask((1u << count) - 1) {}
+  JENNRICH_INLINE Vec<T> load(const T* from) const {
+    if constexpr (kDouble) return _mm512_maskz_loadu_pd(mask, from);
+    if constexpr (!kDouble) return _mm512_maskz_loadu_ps(mask, from);
+  }
+  JENNRICH_INLINE void store(T* to, Vec<T> value) const {
+    if constexpr (kDouble) _mm512_mask_storeu_pd(to, mask, value);
+    if constexpr (!kDouble) _mm512_mask_storeu_ps(to, mask, value);
+  }
+#else
+#if defined(__AVX2__)
+  static constexpr bool kIsFast = true;
+#else
+  static constexpr bool kIsFast = false;
+#endif
+  Index count;
+
+  JENNRICH_INLINE explicit Tail(Index n) : count(n) {}
+  JENNRICH_INLINE Vec<T> load(const T* from) const {
+#if defined(__AVX2__)
+    const auto mask = __m256i(Vec<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < std::int32_t(count * sizeof(T) / 4));
+    return Vec<T>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), mask));
+#else
+    Vec<T> value = {};
+    JENNRICH_UNROLL for (int i = 0; i < kLanes<T>; ++i) value[i] = i < count ? from[i] : 0;
+    return value;
+#endif
+  }
+  // AVX2's masked store is slower than this on AMD's cores.
+  JENNRICH_INLINE void store(T* to, Vec<T> value) const {
+    JENNRICH_UNROLL for (int i = 0; i < kLanes<T>; ++i) {
+      if (i < count) to[i] = value[i];
+    }
+  }
+#endif
+};
 
 /// Adds the two halves of `value` until `Lanes` are left.
 template <int Lanes, class V>

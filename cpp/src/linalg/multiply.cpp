@@ -42,11 +42,14 @@ void multiply_long(Team& team, Strided<const double> a, Strided<const double> b,
 }  // namespace
 
 template <>
-void multiply_into(Team* team, Operand<double> left, Operand<double> right, Strided<double> c, Update update) {
-  Strided<const double> a = left.values, b = right.values;
+void multiply_into(Team* team, const Operand<double>& left, const Operand<double>& right, const Strided<double>& result, Update update) {
   const double scale = update == Update::kSubtract ? -1 : 1;
   const bool add = update != Update::kAssign;
-  if (!team || 1.0 * c.rows * c.cols * a.cols < 8e5) return kernels<double>().multiply(a, b, c, scale, add);
+  if (!team || 1.0 * result.rows * result.cols * left.values.cols < 8e5) {
+    return kernels<double>().multiply(left.values, right.values, result, scale, add);
+  }
+  Strided<const double> a = left.values, b = right.values;
+  Strided<double> c = result;
   if (c.rows < c.cols) {
     a = transposed(right.values), b = transposed(left.values), c = transposed(c);
   }
@@ -60,10 +63,11 @@ void multiply_into(Team* team, Operand<double> left, Operand<double> right, Stri
 // With real and imaginary parts interleaved, a complex product is one real product whose right factor has
 // two rows for each row b: b and ib.
 template <>
-void multiply_into(Team* team, Operand<Complex> left, Operand<Complex> right, Strided<Complex> c, Update update) {
+void multiply_into(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
   if (c.col_stride != 1 && c.cols > 1) {
-    left.values = transposed(left.values), right.values = transposed(right.values);
-    return multiply_into(team, right, left, transposed(c), update);
+    Operand<Complex> first = right, second = left;
+    first.values = transposed(right.values), second.values = transposed(left.values);
+    return multiply_into(team, first, second, transposed(c), update);
   }
   Strided<const Complex> a = left.values;
   const Strided<const Complex> b = right.values;

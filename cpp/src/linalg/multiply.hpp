@@ -39,7 +39,7 @@ enum class Update { kAssign, kAdd, kSubtract };
 
 /// Threads help if there is a team and the product is large.
 template <class T>
-void multiply_into(Team* team, Operand<T> a, Operand<T> b, Strided<T> c, Update update);
+void multiply_into(Team* team, const Operand<T>& a, const Operand<T>& b, const Strided<T>& c, Update update);
 
 template <class A, class B, class C>
 void multiply(Team* team, const A& a, const B& b, C&& c, Update update = Update::kAssign) {

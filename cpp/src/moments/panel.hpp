@@ -68,14 +68,12 @@ class Panel {
 
   /// Takes (rows[first + n] - origin) * scale for n < count, after the first `kept` observations.
   void load(const Rows& rows, Index first, Index count, const double* origin, double scale = 1, Index kept = 0) {
-    const auto strided = [&](const auto& view) -> Strided<std::remove_pointer_t<decltype(view.data)>> {
-      return {view.data + first * view.strides[0], count, view.shape[1], view.strides[0], view.strides[1]};
-    };
-    if (const auto* doubles = std::get_if<MatrixView<double>>(&rows)) {
-      kernels<T>().load_doubles(strided(*doubles), origin, scale, feature(0) + kept, stride_);
-    } else {
-      kernels<T>().load_floats(strided(std::get<MatrixView<float>>(rows)), origin, scale, feature(0) + kept, stride_);
-    }
+    std::visit(
+        [&](const auto& view) {
+          const auto [down, across] = view.strides;
+          load_transposed<T>({view.data + first * down, count, view.shape[1], down, across}, origin, scale, feature(0) + kept, stride_);
+        },
+        rows);
     resize(kept + count);
   }
 

@@ -13,12 +13,20 @@ using Clock = std::chrono::steady_clock;
 constexpr int kMostThreads = 1024;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 // Waking a sleeping thread costs more than the serial stretch between two loops usually lasts.
-constexpr auto kSpinTime = std::chrono::milliseconds(2);
+constexpr auto kSpinTime = std::chrono::microseconds(300);
 
 // Unwinds a task after another one has failed.
 struct Abandoned {};
 
 thread_local bool running_task = false;
+
+// Yielding in a tight loop would slow the thread that shares this core.
+void relax() {
+#ifdef __x86_64__
+  for (int i = 0; i < 64; ++i) __builtin_ia32_pause();
+#endif
+  std::this_thread::yield();
+}
 
 }  // namespace
 
@@ -53,7 +61,7 @@ void Team::checkpoint() {
 
 void Team::wait_briefly() {
   checkpoint();
-  std::this_thread::yield();
+  relax();
 }
 
 void Team::run(const Job& job) {
@@ -74,7 +82,7 @@ void Team::run(const Job& job) {
   }
   take_tasks(0);
   open_ = false;
-  while (active_ > 0) std::this_thread::yield();
+  while (active_ > 0) relax();
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -96,7 +104,7 @@ void Team::take_tasks(int worker) {
 void Team::serve(int worker) {
   for (long seen = 0;;) {
     const auto idle_since = Clock::now();
-    while (generation_ == seen && Clock::now() - idle_since < kSpinTime) std::this_thread::yield();
+    while (generation_ == seen && Clock::now() - idle_since < kSpinTime) relax();
     if (generation_ == seen) {
       std::unique_lock lock(mutex_);
       wake_.wait(lock, [&] { return generation_ != seen; });

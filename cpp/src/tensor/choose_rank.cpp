@@ -65,7 +65,10 @@ class RankChoice {
       const bool complete = leaves_noise(solution), sound = report.core_consistency >= kLeastConsistency;
       // A rank below the true one can be unsound too, but then its residual still holds a large term.
       const bool promising = report.relative_error < 0.75 * previous_error_ || report.relative_error > 0.5;
-      const bool accepted = rank == 1 || complete || (sound && !report.degenerate);
+      // Artefacts such as scatter yield a long series of faint terms, none of which stands out from the next.
+      const double left = std::pow(report.relative_error, 2), explained = std::pow(previous_error_, 2) - left;
+      const bool faint = explained < std::min(left, 1e-3);
+      const bool accepted = rank == 1 || complete || (sound && !report.degenerate && !faint);
       previous_error_ = report.relative_error;
       refused = record(rank, std::move(solution), accepted) ? 0 : refused + !promising;
       if (complete) break;

@@ -91,7 +91,9 @@ Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const F
     const std::optional<Fibres<T>> reduced =
         mode < 2 ? std::optional(Fibres<T>(permuted(result.core.view(), {2, 0, 1}))) : std::nullopt;
     const Fibres<T>& current = reduced ? *reduced : tensor;
-    auto [spectrum, basis] = leading_fibres(team, current, width, fill, random);
+    // Cutting a mode by a little saves less than it costs to find the optimum twice.
+    const Index kept = current.length() <= width + 2 && width > 1 ? current.length() : width;
+    auto [spectrum, basis] = leading_fibres(team, current, kept, fill, random);
     result.core = reduce_fibres(team, current, basis, fill);
     result.spectra[mode] = std::move(spectrum);
     result.bases[mode] = std::move(basis);

@@ -31,19 +31,6 @@ bool meets_theorem(const std::array<Mat<T>, 3>& grams) {
   return independent >= 2;
 }
 
-template <class T>
-bool terms_cancel(const Mat<T>& terms) {
-  const Col<double> squares = terms.diagonal().real();
-  const double whole = std::real(terms.sum());
-  const Mat<double> unit = cosines(terms).real();
-  for (Index r = 0; r < terms.rows(); ++r) {
-    for (Index s = 0; s < r; ++s) {
-      if (unit(r, s) < -0.85 && std::min(squares[r], squares[s]) > 0.1 * whole / terms.rows()) return true;
-    }
-  }
-  return squares.sum() > 10 * whole;
-}
-
 // Bro and Kiers's measure: how far the least-squares Tucker core for these factors is from the identity.
 // That difference is the residual under the factors' pseudo-inverses, and its norm is the same in any
 // orthonormal basis of the columns.
@@ -72,6 +59,21 @@ double core_consistency(Team& team, const Fibres<T>& tensor, const Factors<T>& m
 }  // namespace
 
 template <class T>
+bool is_degenerate(const Fibres<T>& tensor, const Factors<T>& model) {
+  const Mat<T> terms = model.term_gram();
+  const Col<double> squares = terms.diagonal().real();
+  const double whole = std::real(terms.sum());
+  const Mat<double> unit = cosines(terms).real();
+  for (Index r = 0; r < terms.rows(); ++r) {
+    for (Index s = 0; s < r; ++s) {
+      if (unit(r, s) < -0.85 && std::min(squares[r], squares[s]) > 0.1 * whole / terms.rows()) return true;
+    }
+  }
+  const double observed = 1 - 1.0 * tensor.n_missing() / tensor.count() / tensor.length();
+  return squares.sum() > 10 * std::min(whole, tensor.squared_norm() / observed);
+}
+
+template <class T>
 Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
   Report report;
   report.relative_error = tensor.squared_norm() > 0 ? std::sqrt(fit.squared_error / tensor.squared_norm()) : 0;
@@ -87,7 +89,7 @@ Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
   if (live.rank() > 0) {
     const std::array<Mat<T>, 3> grams{live.gram(0), live.gram(1), live.gram(2)};
     report.unique = live.rank() == fit.model.rank() && meets_theorem(grams);
-    report.degenerate = terms_cancel<T>(grams[0].cwiseProduct(grams[1]).cwiseProduct(grams[2]));
+    report.degenerate = is_degenerate(tensor, live);
     const auto long_enough = [&](Index extent) { return extent >= live.rank(); };
     if (std::count_if(live.shape.begin(), live.shape.end(), long_enough) >= 2) {
       report.core_consistency = report.relative_error < 1e-12 ? 100 : core_consistency(team, tensor, live, grams);
@@ -96,6 +98,8 @@ Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
   return {std::move(fit.model), std::move(report)};
 }
 
+template bool is_degenerate(const Fibres<double>&, const Factors<double>&);
+template bool is_degenerate(const Fibres<Complex>&, const Factors<Complex>&);
 template Solution<double> diagnose(Team&, const Fibres<double>&, Candidate<double>);
 template Solution<Complex> diagnose(Team&, const Fibres<Complex>&, Candidate<Complex>);
 

@@ -61,18 +61,13 @@ void Fibres<T>::load_raw(Index first, Index n, T* rows) const {
           const auto* from = &view(i, j, 0);
           T* to = rows + at * size;
           const Index down = view.strides[1], along = view.strides[2];
-          if (along == 1) {
+          if constexpr (kIsComplex<T>) {
             for (Index f = 0; f < run; ++f) {
-              for (Index k = 0; k < size; ++k) to[f * size + k] = scale * T(from[f * down + k]);
+              for (Index k = 0; k < size; ++k) to[f * size + k] = scale * from[f * down + k * along];
             }
-            return;
-          }
-          for (Index corner = 0; corner < size; corner += 64) {
-            for (Index f = 0; f < run; ++f) {
-              for (Index k = corner; k < std::min(size, corner + 64); ++k) {
-                to[f * size + k] = scale * T(from[f * down + k * along]);
-              }
-            }
+          } else {
+            static constexpr double kOrigin[kMostFibres] = {};
+            load_transposed<T>({from, size, run, along, down}, kOrigin, scale, to, size);
           }
         });
       },

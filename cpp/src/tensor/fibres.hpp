@@ -44,8 +44,9 @@ class Fibres {
   /// The observed share of each slice, stacked like the rows of Factors. Empty if nothing is missing.
   const Col<double>& observed_shares() const { return observed_shares_; }
 
+  static constexpr Index kMostFibres = 240;
   /// How many fibres make a block that stays in cache.
-  Index block_size() const { return std::min(count(), std::clamp<Index>(8192 / length() / 12 * 12, 12, 240)); }
+  Index block_size() const { return std::min(count(), std::clamp<Index>(8192 / length() / 12 * 12, 12, kMostFibres)); }
 
   /// Writes fibres [first, first + n) as rows. Missing entries come from `fill`, or are zero.
   void load(Index first, Index n, T* rows, const Factors<T>* fill = nullptr) const;

@@ -1,6 +1,7 @@
 #include "tensor/fit.hpp"
 
 #include "tensor/jennrich.hpp"
+#include "tensor/shared_gaps.hpp"
 
 namespace jennrich {
 namespace {
@@ -9,7 +10,14 @@ namespace {
 constexpr Index kSpare = 4;
 // Competing fits need only be told apart.
 constexpr double kRoughTol = 1e-5;
-constexpr int kRoughSteps = 100;
+constexpr int kRoughSteps = 80;
+// Without an algebraic start, the search must do more.
+constexpr int kPatience = 12, kLongPatience = 18;
+
+template <class T>
+Stopping rough(const DecomposeOptions<T>& options) {
+  return {std::min(options.max_iter, kRoughSteps), std::max(options.tol, kRoughTol)};
+}
 
 template <class T>
 class CoreProblem {
@@ -29,9 +37,9 @@ class CoreProblem {
   }
 
   Search<T> search(const DecomposeOptions<T>& options) const {
-    const Stopping stopping{std::min(options.max_iter, kRoughSteps), std::max(options.tol, kRoughTol), outside_};
-    Search<T> search{team_, core_, Constraint::kNone, stopping, random_, noise_in_core(), 6};
-    if (rank_ <= identifiable()) search.patience = 3, search.new_pencil = [this] { return solve(1).model; };
+    Search<T> search{team_, core_, Constraint::kNone, rough(options), random_, noise_in_core(), kLongPatience};
+    search.stopping.fixed_error = outside_;
+    if (rank_ <= identifiable()) search.patience = kPatience, search.new_pencil = [this] { return solve(1).model; };
     return search;
   }
 
@@ -98,6 +106,7 @@ template <class T>
 Candidate<T> search_refilled(const Search<T>& whole, Candidate<T> fit, const DecomposeOptions<T>& options) {
   fit = whole.refine(std::move(fit.model), fit.start);
   if (fit.squared_error <= 1e4 * kExact * whole.tensor.squared_norm()) return fit;
+  if (is_degenerate(whole.tensor, fit.model)) return whole.improve(std::move(fit));
   CoreProblem<T> problem(whole.team, whole.tensor, fit.model.rank(), fit.model, whole.random);
   Factors<T> reduced = problem.compressed().reduce(fit.model);
   problem.set_outside(fit.squared_error - squared_error(whole.team, Fibres<T>(problem.compressed().core), reduced));
@@ -109,7 +118,7 @@ Candidate<T> search_refilled(const Search<T>& whole, Candidate<T> fit, const Dec
   }
   // The fill favours the fit that it came from, the more so the more is missing.
   const bool much_missing = whole.tensor.n_missing() > whole.tensor.count() * whole.tensor.length() / 10;
-  return much_missing ? whole.improve(std::move(fit)) : fit;
+  return much_missing || !fit.converged ? whole.improve(std::move(fit)) : fit;
 }
 
 // A rough model to stand in for missing entries while the subspaces are found.
@@ -121,6 +130,36 @@ Factors<T> first_fill(Team& team, const Fibres<T>& tensor, Random& random) {
   Factors<T> unit({1, 1, 1}, 1);
   unit.stacked << leading.core(0, 0, 0), 1, 1;
   return gauss_newton(team, tensor, leading.expand(unit), Constraint::kNone, {2, 1e-2}).model;
+}
+
+// The best unconstrained fit that the search finds, roughly converged, and what was learned on the way.
+template <class T>
+struct Outline {
+  Candidate<T> fit;
+  bool beyond_theorem, solved, complex_only;
+};
+
+template <class T>
+Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const DecomposeOptions<T>& options, Random& random) {
+  if (const auto shorter = SharedGaps<T>::find(team, tensor, rank + kSpare, random)) {
+    const Fibres<T> small(team, shorter->tensor());
+    Outline<T> outline = find_outline(team, small, rank, options, random);
+    outline.fit.model = shorter->expand(small, outline.fit.model);
+    return outline;
+  }
+  const CoreProblem<T> problem(team, tensor, rank, first_fill(team, tensor, random), random);
+  const Search<T> on_core = problem.search(options);
+  const AlgebraicFit<T> algebraic = problem.solve(1);
+  Candidate<T> fit = problem.first_fit(on_core, algebraic);
+  if (tensor.n_missing() == 0) fit = on_core.improve(std::move(fit));
+  const bool complex_only = algebraic.complex_pair && problem.fits_only_over_complex(fit.squared_error);
+  fit.model = problem.compressed().expand(fit.model);
+  if (tensor.n_missing() > 0) {
+    fit.model.append(Factors<T>(tensor.shape(), rank - fit.model.rank()));
+    fit = search_refilled<T>({team, tensor, Constraint::kNone, rough(options), random}, std::move(fit), options);
+  }
+  const bool beyond_theorem = rank > problem.identifiable();
+  return {std::move(fit), beyond_theorem, !beyond_theorem || algebraic.squared_error <= 1e-12, complex_only};
 }
 
 }  // namespace
@@ -135,30 +174,20 @@ Solution<T> fit_rank(Team& team, const Fibres<T>& tensor, Index rank, Constraint
   // No tensor of this shape has a higher rank.
   const Shape& shape = tensor.shape();
   rank = std::min(rank, tensor.count() * tensor.length() / *std::max_element(shape.begin(), shape.end()));
-  const CoreProblem<T> problem(team, tensor, rank, first_fill(team, tensor, random), random);
-  const Search<T> on_core = problem.search(options);
-  const AlgebraicFit<T> algebraic = problem.solve(1);
-  Candidate<T> fit = problem.first_fit(on_core, algebraic);
-  if (tensor.n_missing() == 0) fit = on_core.improve(std::move(fit));
-  const bool complex_only = algebraic.complex_pair && problem.fits_only_over_complex(fit.squared_error);
-  fit.model = problem.compressed().expand(fit.model);
+  auto [fit, beyond_theorem, solved, complex_only] = find_outline(team, tensor, rank, options, random);
 
-  Search<T> whole{team, tensor, Constraint::kNone, {on_core.stopping.max_iter, on_core.stopping.tol}, random};
-  if (tensor.n_missing() > 0 || constraint != Constraint::kNone) {
-    fit.model.append(Factors<T>(shape, rank - fit.model.rank()));
-  }
-  if (tensor.n_missing() > 0) fit = search_refilled(whole, std::move(fit), options);
+  Search<T> whole{team, tensor, constraint, rough(options), random};
   if (constraint != Constraint::kNone) {
+    fit.model.append(Factors<T>(shape, rank - fit.model.rank()));
     // A constraint can only raise the error, so one that costs nothing needs no search.
     whole.good_enough = 1.001 * squared_error(team, tensor, fit.model);
-    whole.constraint = constraint;
-    if (rank > problem.identifiable()) whole.patience = on_core.patience;
+    if (beyond_theorem) whole.patience = kLongPatience;
     fit = whole.improve(whole.refine(constrain(team, tensor, std::move(fit.model), constraint), fit.start));
   }
   whole.stopping = {options.max_iter, options.tol};
   Solution<T> solution = diagnose(team, tensor, whole.refine(std::move(fit.model), fit.start));
   solution.report.complex_only = complex_only;
-  if (rank > problem.identifiable() && algebraic.squared_error > 1e-12) solution.report.start = Start::kFallback;
+  if (!solved) solution.report.start = Start::kFallback;
   return solution;
 }
 

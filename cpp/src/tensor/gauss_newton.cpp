@@ -73,30 +73,42 @@ std::pair<Factors<T>, double> propose(Team& team, const Fibres<T>& tensor, const
 template <class T>
 Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Constraint constraint,
                     const Stopping& stopping) {
+  constexpr double kMostStretch = 8;
   Fit<T> fit{std::move(start)};
   fit.model.balance();
   Residual<T> residual = contract_residual(team, tensor, fit.model, fit.model);
-  double damping = std::clamp(1e-2 * residual.squared_norm / tensor.squared_norm(), 1e-12, 1.0), growth = 2;
+  double damping = std::clamp(1e-2 * residual.squared_norm / tensor.squared_norm(), 1e-12, 1.0), growth = 2, stretch = 1;
   for (;; ++fit.n_iter) {
     team.checkpoint();
     fit.squared_error = residual.squared_norm;
     fit.converged = fit.squared_error <= kExact * tensor.squared_norm();
     if (fit.converged) return fit;
-    auto [trial, promise] = propose(team, tensor, fit.model, residual.contractions, damping, constraint);
+    const auto [step, promise] = propose(team, tensor, fit.model, residual.contractions, damping, constraint);
     const double enough = stopping.tol * (fit.squared_error + stopping.fixed_error);
     fit.converged = std::abs(promise) <= std::max(enough, 1e-2 * kExact * tensor.squared_norm()) || damping > 1e12;
     if (fit.converged || fit.n_iter >= stopping.max_iter) return fit;
-    if (promise > 0 && fit.squared_error - 200 * promise > stopping.to_beat && growth == 2) return fit;
+    const double horizon = std::min(stopping.max_iter - fit.n_iter, 50);
+    if (promise > 0 && fit.squared_error - horizon * stretch * promise > stopping.to_beat && growth == 2) return fit;
 
-    double ratio = 0;
+    Factors<T> trial = fit.model;
     Residual<T> next;
-    if (promise > 0) {
-      trial.stacked += fit.model.stacked;
+    const auto gain_at = [&](double length) {
+      trial.stacked = fit.model.stacked + length * step.stacked;
+      if constexpr (!kIsComplex<T>) {
+        if (constraint == Constraint::kNonnegative) trial.stacked = trial.stacked.cwiseMax(0);
+      }
       trial.balance();
       next = contract_residual(team, tensor, trial, trial);
-      ratio = (fit.squared_error - next.squared_norm) / promise;
-    }
-    if (ratio > 0) {
+      return fit.squared_error - next.squared_norm;
+    };
+    // Where the residual is large, step after step falls short by the same factor. So the parabola through the
+    // last one sets the length of the next, as in Barzilai and Borwein's method.
+    double gain = promise > 0 ? gain_at(stretch) : 0;
+    if (promise > 0 && !(gain > 0) && stretch > 1) gain = gain_at(stretch = 1);
+    if (gain > 0) {
+      const double slope = 2 * inner(step.stacked, residual.contractions.stacked);
+      const double curvature = (slope * stretch - gain) / (stretch * stretch), ratio = (slope - curvature) / promise;
+      stretch = std::max(1.0, slope / std::max(2 * curvature, slope / kMostStretch));
       fit.model = std::move(trial);
       residual = std::move(next);
       damping = std::max(damping * std::max(0.1, 1 - std::pow(2 * ratio - 1, 3)), 1e-14);

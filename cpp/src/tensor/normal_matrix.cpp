@@ -29,21 +29,28 @@ void NormalMatrix<T>::apply(const Mat<T>& direction, Mat<T>& out) {
     multiply(&team_, part(direction, mode), blocks_[mode], part(out, mode));
     multiply(&team_, model_[mode], coupling_, part(out, mode), Update::kAdd);
   }
-  if (tensor_.n_missing() > 0) subtract_missing(direction, out);
+  if (tensor_.n_missing() == 0) return;
+  if (model_.rank() <= 4) return subtract_missing<4>(direction, out);
+  model_.rank() <= 8 ? subtract_missing<8>(direction, out) : subtract_missing<Eigen::Dynamic>(direction, out);
 }
 
+// Short rows are padded to a fixed `Width`, which keeps them in registers.
 template <class T>
+template <int Width>
 void NormalMatrix<T>::subtract_missing(const Mat<T>& direction, Mat<T>& out) const {
-  using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
+  using Row = Eigen::Matrix<T, 1, Width>;
+  using Rows = Eigen::Matrix<T, Eigen::Dynamic, Width, Eigen::RowMajor>;
   const Index rank = model_.rank(), second = model_.offset(1), third = model_.offset(2);
-  const RowMat<T> at = model_.stacked, towards = direction;
-  const Blocks blocks = Blocks::of_work(tensor_.count(), 20.0 * (rank + 4) * tensor_.n_missing() / tensor_.count());
-  PerWorker partials(team_, [&] { return RowMat<T>::Zero(at.rows(), rank).eval(); });
+  const Rows zeros = Rows::Zero(direction.rows(), std::max<Index>(rank, Width));
+  Rows at = zeros, towards = zeros;
+  at.leftCols(rank) = model_.stacked, towards.leftCols(rank) = direction;
+  const Blocks blocks = Blocks::of_work(tensor_.count(), 10.0 * (rank + 4) * tensor_.n_missing() / tensor_.count());
+  PerWorker partials(team_, [&] { return zeros; });
   team_.for_each_ordered(
       blocks.count(),
       [&](Index block, int worker) {
-        RowMat<T>& sums = partials[worker];
-        Row pair(rank), change(rank), along(rank);
+        Rows& sums = partials[worker];
+        Row pair = zeros.row(0), change = pair, along = pair;
         for (Index fibre = blocks.begin(block); fibre < blocks.end(block); ++fibre) {
           const auto begin = tensor_.missing_begin(fibre), end = tensor_.missing_end(fibre);
           if (begin == end) continue;
@@ -62,7 +69,7 @@ void NormalMatrix<T>::subtract_missing(const Mat<T>& direction, Mat<T>& out) con
         }
       },
       [&](Index, int worker) {
-        out -= partials[worker];
+        out -= partials[worker].leftCols(rank);
         partials[worker].setZero();
       });
 }

@@ -22,6 +22,7 @@ class NormalMatrix {
   auto part(M& stacked, int mode) const {
     return stacked.middleRows(model_.offset(mode), model_.shape[mode]);
   }
+  template <int Width>
   void subtract_missing(const Mat<T>& direction, Mat<T>& out) const;
 
   Team& team_;

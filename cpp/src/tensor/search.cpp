@@ -5,6 +5,9 @@
 namespace jennrich {
 namespace {
 
+// A fresh start that meets the best fit again is evidence worth this many tries that merely fail.
+constexpr int kMetAgain = 4;
+
 // The term whose loss costs least, if one factor may then be solved for again.
 template <class T>
 Index least_useful_term(const Factors<T>& model) {
@@ -90,42 +93,52 @@ Candidate<T> Search<T>::refine(Factors<T> model, Start start, double to_beat) co
 }
 
 template <class T>
-Candidate<T> Search<T>::random_start(Index rank, double to_beat) const {
+Factors<T> Search<T>::random_terms(Index rank, double most_squared_norm) const {
   Factors<T> model = Factors<T>::random(tensor.shape(), rank, random);
   if (constraint == Constraint::kNonnegative) model.stacked = model.stacked.cwiseAbs().template cast<T>();
   if (constraint == Constraint::kSymmetric) model[1] = model[2] = model[0];
-  shrink_to_norm(model, tensor.squared_norm() / 4);
-  if (constraint == Constraint::kNone) {
-    for (int step = 0; step < 3; ++step) solve_factor(team, tensor, model, 2 - step);
-  }
+  shrink_to_norm(model, most_squared_norm);
+  return model;
+}
+
+template <class T>
+Candidate<T> Search<T>::random_start(Index rank, double to_beat) const {
+  Factors<T> model = random_terms(rank, tensor.squared_norm() / 4);
+  if (constraint == Constraint::kNone && tensor.n_missing() == 0) solve_factor(team, tensor, model, 2);
   return refine(std::move(model), Start::kFallback, to_beat);
 }
 
 template <class T>
 Candidate<T> Search<T>::improve(Candidate<T> best) const {
-  constexpr int kMostTries = 24;
+  constexpr int kMostTries = 40;
   const Index rank = best.model.rank();
-  bool traded = false;
-  for (int tries = 0, failures = 0, restarts = 0; tries < kMostTries && failures < patience; ++tries) {
-    if (best.squared_error <= std::max(good_enough, 1e4 * kExact * tensor.squared_norm())) break;
-    Candidate<T> rival;
-    if (!traded) {
-      const Factors<T> term = best_new_term(team, tensor, best.model, constraint, random);
-      if (is_noise(tensor, term, best.squared_error, rank)) break;
-      Factors<T> model = best.model;
+  int evidence = 0;
+  for (int tries = 0, move = 0; tries < kMostTries && evidence < patience; ++tries, ++move) {
+    const bool sound = !is_degenerate(tensor, best.model);
+    if (best.squared_error <= std::max(sound ? good_enough : 0, 1e4 * kExact * tensor.squared_norm())) break;
+    // Every third try starts afresh. So do all while the best is degenerate, as its neighbours are too.
+    const bool afresh = move > 0 && (move % 3 == 0 || !sound);
+    Factors<T> model = best.model;
+    if (move == 0) {
+      const Factors<T> term = best_new_term(team, tensor, model, constraint, random);
+      if (sound && is_noise(tensor, term, best.squared_error, rank)) break;
       model.append(term);
       model = gauss_newton(team, tensor, std::move(model), constraint, {5, 1e-2}).model;
       model.remove(least_useful_term(model));
-      rival = refine(std::move(model), best.start, best.squared_error);
-    } else if (new_pencil && restarts++ % 2 == 0) {
-      rival = refine(new_pencil(), Start::kJennrich, best.squared_error);
-    } else {
-      rival = random_start(rank, best.squared_error);
+    } else if (!afresh) {
+      const Index term = least_useful_term(model);
+      model.append(random_terms(1, std::pow(model.weights()[term], 2)));
+      model.remove(term);
     }
+    Candidate<T> rival = !afresh                     ? refine(std::move(model), best.start, best.squared_error)
+                         : new_pencil && move % 6 == 3 ? refine(new_pencil(), Start::kJennrich, best.squared_error)
+                                                       : random_start(rank, best.squared_error);
     const double margin = 10 * stopping.tol * (best.squared_error + stopping.fixed_error);
-    traded = !(rival.squared_error < best.squared_error - margin);
-    failures = traded ? failures + 1 : 0;
-    if (!traded) best = std::move(rival);
+    const bool better = rival.squared_error < best.squared_error - margin;
+    evidence += afresh && sound && rival.squared_error < best.squared_error + 10 * margin ? kMetAgain : 1;
+    // A degenerate fit can always be taken a little further, which is no news.
+    if (better && (sound || !is_degenerate(tensor, rival.model))) evidence = 0, move = -1;
+    if (better) best = std::move(rival);
   }
   return best;
 }

@@ -23,15 +23,21 @@ struct Search {
   /// A squared error that needs no improving.
   double good_enough = 0;
   /// How many tries in a row may fail.
-  int patience = 2;
+  int patience = 6;
   /// Another algebraic start, if there can be one.
   std::function<Factors<T>()> new_pencil = nullptr;
 
   Candidate<T> refine(Factors<T> model, Start start, double to_beat = HUGE_VAL) const;
+  Factors<T> random_terms(Index rank, double most_squared_norm) const;
   Candidate<T> random_start(Index rank, double to_beat = HUGE_VAL) const;
-  /// Tries other starts, and trades the least useful term for one from the residual.
+  /// Tries other starts, and trades the least useful term for one from the residual or a random one.
   Candidate<T> improve(Candidate<T> best) const;
 };
+
+/// Whether large terms cancel one another or hide in the missing entries, as they do on the way to an optimum
+/// that does not exist.
+template <class T>
+bool is_degenerate(const Fibres<T>& tensor, const Factors<T>& model);
 
 /// The nearest model that satisfies the constraint, term by term.
 template <class T>

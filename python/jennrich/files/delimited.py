@@ -112,7 +112,7 @@ class DelimitedTable:
         return " " if _usual_width(rows)[0] > 1 and numbers.sum() > words.sum() else [*cuts][-1]
 
     def _find_header(self, rows: Rows, expected: Sequence[str | int]) -> int | None:
-        """The fullest row above the first row of numbers. Any rows above it are titles."""
+        """The first row that names the most columns of numbers. Any rows above it are titles."""
         first = next(i for i, row in enumerate(rows) if not _is_blank(row))
         if self._options.header is not None:
             return first if self._options.header else None
@@ -128,7 +128,7 @@ class DelimitedTable:
                 return i
         if not is_data.any():
             return first
-        fullest = int((numbers | words)[:n_above].sum(axis=1).argmax()) if n_above else first
+        fullest = int(words[:n_above, numeric].sum(axis=1).argmax()) if n_above else first
         has_words, has_numbers = words[fullest, numeric].any(), numbers[fullest, numeric].any()
         counts_up = self._width > 1 and rows[fullest][1:] in ([str(i + at) for i in range(self._width - 1)] for at in (0, 1))
         if (has_words and has_numbers) or (counts_up and rows[fullest][0] in ("", "0") and is_data[fullest]):

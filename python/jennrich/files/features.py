@@ -70,7 +70,8 @@ def _default_columns(path: Path, table: Table, options: Options) -> list[int]:
             warnings.warn(f"{path}: using the list column {names[lists[0]]!r}, and not {listed(others)}", stacklevel=1)
         return lists
     texts = [i for i, column in columns.items() if not _is_numeric(column, options)]
-    ids = [i for i, column in columns.items() if i not in texts and _is_id(names[i], column)]
+    labels = ["index" if name == "column1" and table.has_names else name for name in names]  # as pandas writes it
+    ids = [i for i, column in columns.items() if i not in texts and _is_id(labels[i], column)]
     causes = [f"{listed([names[i] for i in texts])}: not numbers"] * bool(texts)
     causes += [f"{listed([names[i] for i in ids])}: probably ids"] * bool(ids)
     if len(lists) > 1:
@@ -146,6 +147,8 @@ def _piece(table: Table, batch: Batch, positions: list[int], options: Options) -
     if not options.drop_incomplete:
         row = complete.argmin()
         column = finite[row].argmin()
+        if len(rows) > 1 and not finite[:, column].any():
+            raise ValueError(f"column {names[column]!r} has no values. Leave it out with columns=")
         raise ValueError(
             f"row {batch.row_numbers[row]}, column {names[column]!r}: the value is "
             f"{'missing' if np.isnan(rows[row, column]) else 'infinite'}. Fill it in, or use drop_incomplete=True"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from .. import _core
 from .._checks import Array
@@ -12,6 +13,7 @@ from .algebraic import Mixture
 from .em import EM, Fit
 
 _SHORT_RUN, _LONG_RUN = 4, 40
+_PATIENCE = 6
 
 
 def n_parameters(n_components: int, n_features: int, shared: bool) -> int:
@@ -42,38 +44,62 @@ class Search:
 
     def best_of(self, size: int, algebraic: Fit | None, whole: Fit) -> Fit:
         """The algebraic answer if there is one, against repeated splitting of `whole`; then swaps."""
-        best = self.settle(self.grow(whole, size))
+        best = self.settle(self.grow(whole, size, widest=True))
         if algebraic is not None:
             algebraic = self.settle(algebraic)
             best = best if self.better(best, algebraic) else algebraic
         return self.swap(best)
 
-    def grow(self, fit: Fit, size: int) -> Fit:
+    def grow(self, fit: Fit, size: int, *, widest: bool = False) -> Fit:
         while (count := len(fit.mixture.weights)) < size:
-            fit = self.settle(self.split(fit, min(size - count, max(1, 2 * count // 3))), _SHORT_RUN)
+            fit = self.settle(self.split(fit, min(size - count, max(1, 2 * count // 3)), widest=widest), _SHORT_RUN)
         return fit
 
     def swap(self, best: Fit) -> Fit:
-        """Splits the most promising components, then drops as many of the least useful, ever fewer at a time."""
+        """Splits the most promising components, and drops or joins as many others, ever fewer at a time."""
         size = len(best.mixture.weights)
         count, failures = min(size // 2, max(3, size // 6)), 0
         for _ in range(20 + size if size > 1 else 0):
-            grown = self.settle(self.split(best, count, jitter=min(failures, 1)), _SHORT_RUN)
-            rival = self.settle(self.drop(grown, count))
-            if self.better(rival, best):
+            if failures % 2:
+                rival = self.split(self.settle(self.join(best, count, jitter=failures > 1), 2), count, jitter=failures > 1, widest=failures == 3)
+            else:
+                rival = self.drop(self.settle(self.split(best, count, jitter=failures > 1), _SHORT_RUN), count)
+            if self.better(rival := self.settle(rival), best):
                 best = rival
-            elif (failures := failures + 1) >= 3 and count == 1:
+            elif (failures := failures + 1) >= _PATIENCE and count == 1:
                 break
             else:
                 count = (count + 1) // 2
         return best
 
-    def split(self, fit: Fit, count: int, jitter: float = 0) -> Fit:
+    def join(self, fit: Fit, count: int, jitter: float = 0) -> Fit:
+        """Replaces the pairs that one component would describe nearly as well, such as the halves of a cluster."""
+        weights, means, variances = (part.copy() for part in fit.mixture)
+        pairs = weights[:, None] + weights
+        own = weights[:, None] / pairs
+        distances = squareform(pdist(means, "sqeuclidean"))
+        joint = (own * variances[:, None]) + own.T * variances + own * own.T * distances / self.n_features
+        half = weights[:, None] * (self.n_features / 2 * np.log(joint / variances[:, None]) + np.log(own))
+        losses = half + half.T + jitter * pairs * self.random.exponential(0.3, pairs.shape)
+        np.fill_diagonal(losses, np.inf)
+        kept = np.ones(len(weights), bool)
+        for _ in range(count):
+            i, j = np.unravel_index(losses.argmin(), losses.shape)
+            weights[i], means[i], variances[i] = pairs[i, j], own[i, j] * means[i] + own[j, i] * means[j], joint[i, j]
+            losses[[i, j]] = losses[:, [i, j]] = np.inf
+            kept[j] = False
+        return fit._replace(mixture=Mixture(weights, means, variances).pick(kept))
+
+    def split(self, fit: Fit, count: int, jitter: float = 0, *, widest: bool = False) -> Fit:
+        """Cuts the components that look least Gaussian, or those whose cut takes away the most squared distance."""
         seed = int(self.random.integers(2**62))
         halves, gains = _core.propose_splits(self.sample.block, fit.mixture, seed, self.sample.n_threads)
         size = len(gains)
         too_few = halves[0].reshape(size, 2).min(axis=1) * self.n_rows < 2.5
-        gains = np.where(too_few & (gains * self.n_rows < 10 * self.n_features), -np.inf, gains)
+        hopeless = too_few & (gains * self.n_rows < 10 * self.n_features)
+        if widest:
+            gains = fit.mixture.weights * (fit.mixture.variances - halves[2][::2])
+        gains = np.where(hopeless, -np.inf, gains)
         chosen = np.argsort(-gains * np.exp(jitter * self.random.normal(size=size)), kind="stable")[:count]
         kept = np.ones(3 * size, bool)
         kept[size:] = kept[chosen] = False
