@@ -83,10 +83,11 @@ void bind_tensors(py::module_& module) {
   py::class_<Settings>(module, "Settings").def(py::init<bool, bool, std::optional<Terms>, int, double, std::uint64_t, int>());
 
   module.def("contract", [](const py::array& tensor, const Maps& maps, int n_threads) {
-    return with_scalar(tensor, [&](auto scalar) {
+    const auto contract_as = [&](auto scalar) {
       using T = decltype(scalar);
       return to_numpy(unlocked(kContract, view<T, 3>(tensor), mode_maps<T>(maps), interruptible(n_threads)));
-    });
+    };
+    return holds<float>(tensor) ? py::object(contract_as(float{})) : with_scalar(tensor, contract_as);
   });
   module.def("contract_terms", [](const Terms& terms, const Maps& maps, int n_threads) {
     return with_scalar(terms.second[0], [&](auto scalar) {

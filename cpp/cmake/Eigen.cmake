@@ -14,8 +14,8 @@ else()
 endif()
 
 # The namespace is renamed so that the linker cannot swap our copies of Eigen's functions for those of a
-# caller, who may have built them with another alignment.
+# caller, who may have built them with another alignment. A second argument is a suffix for the name.
 function(jennrich_use_eigen target)
   target_include_directories(${target} SYSTEM PRIVATE ${JENNRICH_EIGEN_HEADERS})
-  target_compile_definitions(${target} PRIVATE Eigen=jennrich_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  target_compile_definitions(${target} PRIVATE Eigen=jennrich_eigen${ARGN} EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 endfunction()

@@ -28,9 +28,10 @@ def as_terms(terms: Any, name: str) -> tuple[Array, list[Array]]:
     return _checks.computable(weights.real), matrices
 
 
-def common_type(*arrays: Array) -> list[Array]:
+def common_type(*arrays: Array, keep_float32: bool = False) -> list[Array]:
+    keep_float32 = keep_float32 and all(array.dtype == np.float32 for array in arrays)
     as_complex = any(array.dtype.kind == "c" for array in arrays)
-    return [_checks.computable(array, as_complex=as_complex) for array in arrays]
+    return [_checks.computable(array, keep_float32=keep_float32, as_complex=as_complex) for array in arrays]
 
 
 def contract(
@@ -44,7 +45,7 @@ def contract(
     """T(a, b, c), for an array or a decomposition, which is never made dense first.
 
     For each mode, None keeps it, an integer takes that slice, a vector sums it out, and a matrix U applies
-    `U.T`.
+    `U.T`. The result is float32 only if all the arrays are.
     """
     low_rank = hasattr(T, "to_tensor")
     weights, parts = as_terms(T.terms() if hasattr(T, "terms") else T, "T") if low_rank else (None, [])
@@ -66,10 +67,12 @@ def contract(
             maps[mode] = array if array.ndim == 2 else array[:, None]
             dropped += [mode] * (array.ndim == 1)
 
-    converted = common_type(*parts, *maps.values())
+    converted = common_type(*parts, *maps.values(), keep_float32=not low_rank)
     parts, maps = converted[: len(parts)], dict(zip(maps, converted[len(parts) :], strict=True))
     per_mode, threads = [maps.get(mode) for mode in range(3)], _checks.threads(n_threads)
-    if weights is None:
+    if weights is None and np.isfortran(parts[0]):
+        result = _core.contract(parts[0].T, per_mode[::-1], threads).T
+    elif weights is None:
         result = _core.contract(parts[0], per_mode, threads)
     else:
         result = _core.contract_terms((weights, parts), per_mode, threads)

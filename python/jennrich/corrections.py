@@ -18,8 +18,10 @@ __all__ = ["dirichlet", "dirichlet_alpha0", "gaussian_noise", "spherical_gaussia
 
 def three_ways(vector: Array, matrix: Array) -> Array:
     """The outer product with a symmetric matrix, summed over the vector's three positions."""
-    term: Array = np.multiply.outer(vector, matrix)
-    return np.add(term + term.transpose(1, 0, 2), term.transpose(1, 2, 0))  # type: ignore[no-any-return]
+    total: Array = vector[:, None, None] * matrix
+    total += vector[:, None] * matrix[:, None]
+    total += vector * matrix[:, :, None]
+    return total
 
 
 def with_constant(covariance: Array, third_central: Array) -> tuple[Array, Array]:

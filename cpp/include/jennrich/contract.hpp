@@ -20,7 +20,7 @@ struct LowRank {
 template <class T>
 using ModeMaps = std::array<std::optional<MatrixView<T>>, 3>;
 
-/// T(A, B, C).
+/// T(A, B, C). Here T may also be float.
 template <class T>
 Tensor<T> contract(TensorView<T> tensor, const ModeMaps<T>& maps, const Execution& execution = {});
 

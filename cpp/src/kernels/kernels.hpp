@@ -111,11 +111,15 @@ struct TopicKernels {
   void (*add_prior_draws)(TopicModel model, Belief belief, float* draws);
 };
 
+/// From the lower triangle of a column-major matrix, in descending order.
+using SymmetricEigen = void(const double* matrix, Index size, double* values, double* vectors);
+
 struct KernelSet {
   const char* name;
   Kernels<double> doubles;
   Kernels<float> floats;
   TopicKernels topics;
+  SymmetricEigen* symmetric_eigen;
 };
 
 const KernelSet& kernel_set();

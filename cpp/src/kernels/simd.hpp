@@ -18,9 +18,7 @@
 
 namespace jennrich::JENNRICH_VARIANT {
 
-#if defined(JENNRICH_VECTOR_BYTES)  // lets any machine test the widest variant's logic
-constexpr int kVectorBytes = JENNRICH_VECTOR_BYTES;
-#elif defined(__AVX512F__)
+#if defined(__AVX512F__)
 constexpr int kVectorBytes = 64;
 #elif defined(__AVX2__)
 constexpr int kVectorBytes = 32;

@@ -18,79 +18,134 @@ Strided<T> row_block(Strided<T> m, const Blocks& blocks, Index block) {
 }
 
 // A small result of a long sum: threads share the summed index.
-void multiply_long(Team& team, Strided<const double> a, Strided<const double> b, Strided<double> c,
-                   double scale, bool add) {
+template <class T>
+void multiply_long(Team& team, Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
   const Blocks blocks = Blocks::of_work(a.cols, 1.0 * c.rows * c.cols, 256);
-  PerWorker parts(team, [&] { return RowMat<double>(c.rows, c.cols); });
+  PerWorker parts(team, [&] { return RowMat<T>(c.rows, c.cols); });
   team.for_each_ordered(
       blocks.count(),
       [&](Index block, int worker) {
-        kernels<double>().multiply(transposed(row_block(transposed(a), blocks, block)), row_block(b, blocks, block),
+        kernels<T>().multiply(transposed(row_block(transposed(a), blocks, block)), row_block(b, blocks, block),
                                    {parts[worker].data(), c.rows, c.cols, c.cols, 1}, scale, false);
       },
       [&](Index block, int worker) {
-        const RowMat<double>& part = parts[worker];
+        const RowMat<T>& part = parts[worker];
         for (Index i = 0; i < c.rows; ++i) {
           for (Index j = 0; j < c.cols; ++j) {
-            double& to = c.data[i * c.row_stride + j * c.col_stride];
+            T& to = c.data[i * c.row_stride + j * c.col_stride];
             to = add || block > 0 ? to + part(i, j) : part(i, j);
           }
         }
       });
 }
 
-}  // namespace
-
-template <>
-void multiply_into(Team* team, const Operand<double>& left, const Operand<double>& right, const Strided<double>& result, Update update) {
-  const double scale = update == Update::kSubtract ? -1 : 1;
-  const bool add = update != Update::kAssign;
-  if (!team || 1.0 * result.rows * result.cols * left.values.cols < 8e5) {
-    return kernels<double>().multiply(left.values, right.values, result, scale, add);
-  }
-  Strided<const double> a = left.values, b = right.values;
-  Strided<double> c = result;
-  if (c.rows < c.cols) {
-    a = transposed(right.values), b = transposed(left.values), c = transposed(c);
-  }
-  if (a.cols > 4 * c.rows && c.rows <= 1024) return multiply_long(*team, a, b, c, scale, add);
-  const Blocks blocks = Blocks::of_work(c.rows, 1.0 * c.cols * a.cols, c.rows > 1024 ? 4 * kWholeTiles : kWholeTiles);
-  team->for_each(blocks.count(), [&](Index block, int) {
-    kernels<double>().multiply(row_block(a, blocks, block), b, row_block(c, blocks, block), scale, add);
+template <class T>
+void multiply_large(Team& team, Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+  if (c.rows < c.cols) return multiply_large(team, transposed(b), transposed(a), transposed(c), scale, add);
+  if (a.cols > 4 * c.rows && c.rows <= 1024) return multiply_long(team, a, b, c, scale, add);
+  // A thin product is bound by reading `a`, which takes long runs of memory.
+  const Index multiple = kWholeTiles * (c.rows <= 1024 ? 1 : a.col_stride != 1 && c.cols < 8 ? 32 : 4);
+  const Blocks blocks = Blocks::of_work(c.rows, 1.0 * c.cols * a.cols, multiple);
+  team.for_each(blocks.count(), [&](Index block, int) {
+    kernels<T>().multiply(row_block(a, blocks, block), b, row_block(c, blocks, block), scale, add);
   });
 }
 
-// With real and imaginary parts interleaved, a complex product is one real product whose right factor has
-// two rows for each row b: b and ib.
-template <>
-void multiply_into(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
-  if (c.col_stride != 1 && c.cols > 1) {
-    Operand<Complex> first = right, second = left;
-    first.values = transposed(right.values), second.values = transposed(left.values);
-    return multiply_into(team, first, second, transposed(c), update);
-  }
-  Strided<const Complex> a = left.values;
-  const Strided<const Complex> b = right.values;
-  RowMat<Complex> contiguous, doubled(2 * b.rows, b.cols);
-  if (a.col_stride != 1) {
-    contiguous = to_eigen(MatrixView<Complex>(a.data, {a.rows, a.cols}, {a.row_stride, a.col_stride}));
-    a = {contiguous.data(), a.rows, a.cols, a.cols, 1};
-  }
-  const double turn = left.conjugated ? -1 : 1, flip = right.conjugated ? -1 : 1;
-  for (Index k = 0; k < b.rows; ++k) {
-    for (Index j = 0; j < b.cols; ++j) {
-      const Complex value = b.data[k * b.row_stride + j * b.col_stride];
-      doubled(2 * k, j) = {value.real(), flip * value.imag()};
-      doubled(2 * k + 1, j) = {-turn * flip * value.imag(), turn * value.real()};
+// Contiguous complex rows, as real ones with the parts interleaved.
+MatrixView<double> interleaved(const Complex* data, Index rows, Index cols, Index stride) {
+  return {reinterpret_cast<const double*>(data), {rows, 2 * cols}, {2 * stride, 1}};
+}
+
+Strided<double> interleaved(Strided<Complex> c) {
+  return {reinterpret_cast<double*>(c.data), c.rows, 2 * c.cols, 2 * c.row_stride, 1};
+}
+
+RowMat<Complex> copy_of(const Operand<Complex>& m, bool conjugated) {
+  const Strided<const Complex>& v = m.values;
+  return RowMat<Complex>::NullaryExpr(v.rows, v.cols, [&](Index i, Index j) {
+    const Complex value = v.data[i * v.row_stride + j * v.col_stride];
+    return conjugated ? std::conj(value) : value;
+  });
+}
+
+template <class Value>
+void update_each(const Strided<Complex>& c, Update update, Value value) {
+  for (Index i = 0; i < c.rows; ++i) {
+    for (Index j = 0; j < c.cols; ++j) {
+      Complex& to = c.data[i * c.row_stride + j * c.col_stride];
+      to = update == Update::kAssign ? value(i, j) : update == Update::kAdd ? to + value(i, j) : to - value(i, j);
     }
   }
-  const auto real = [](const Complex* data, Index rows, Index cols, Index stride) {
-    return MatrixView<double>(reinterpret_cast<const double*>(data), {rows, 2 * cols}, {2 * stride, 1});
-  };
-  multiply_into<double>(team, real(a.data, a.rows, a.cols, a.row_stride),
-                        real(doubled.data(), doubled.rows(), b.cols, b.cols),
-                        {reinterpret_cast<double*>(c.data), c.rows, 2 * c.cols, 2 * c.row_stride, 1}, update);
 }
+
+// `left` is contiguous along its rows. One real product, whose right factor has two rows for each row b: b and ib.
+void multiply_wide_left(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
+  const Strided<const Complex>& a = left.values;
+  const RowMat<Complex> b = copy_of(right, right.conjugated);
+  RowMat<Complex> doubled(2 * b.rows(), b.cols());
+  for (Index k = 0; k < b.rows(); ++k) {
+    doubled.row(2 * k) = b.row(k);
+    doubled.row(2 * k + 1) = b.row(k) * Complex(0, left.conjugated ? -1 : 1);
+  }
+  const auto real_product = [&](Strided<Complex> to, Update how) {
+    multiply_into<double>(team, interleaved(a.data, a.rows, a.cols, a.row_stride),
+                          interleaved(doubled.data(), doubled.rows(), b.cols(), b.cols()), interleaved(to), how);
+  };
+  if (c.col_stride == 1 || c.cols == 1) return real_product(c, update);
+  RowMat<Complex> result(c.rows, c.cols);
+  real_product({result.data(), c.rows, c.cols, c.cols, 1}, Update::kAssign);
+  update_each(c, update, [&](Index i, Index j) { return result(i, j); });
+}
+
+// `right` is contiguous along its rows. One real product gives Re(a) b above Im(a) b.
+void multiply_wide_right(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
+  const Strided<const Complex>& b = right.values;
+  const RowMat<Complex> a = copy_of(left, left.conjugated != right.conjugated);
+  RowMat<double> parts(2 * a.rows(), a.cols());
+  parts.topRows(a.rows()) = a.real(), parts.bottomRows(a.rows()) = a.imag();
+  RowMat<Complex> halves(2 * c.rows, c.cols);
+  multiply_into<double>(team, parts, interleaved(b.data, b.rows, b.cols, b.row_stride),
+                        interleaved({halves.data(), 2 * c.rows, c.cols, c.cols, 1}), Update::kAssign);
+  const double sign = right.conjugated ? -1 : 1;
+  update_each(c, update, [&](Index i, Index j) {
+    const Complex upper = halves(i, j), lower = halves(c.rows + i, j);
+    return Complex(upper.real() - lower.imag(), sign * (upper.imag() + lower.real()));
+  });
+}
+
+Operand<Complex> transposed(Operand<Complex> m) {
+  m.values = transposed(m.values);
+  return m;
+}
+
+// The larger factor is read where it lies, and only the smaller one is rearranged.
+void multiply_complex(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
+  if (c.rows < c.cols) return multiply_complex(team, transposed(right), transposed(left), transposed(c), update);
+  if (left.values.col_stride == 1) return multiply_wide_left(team, left, right, c, update);
+  if (left.values.row_stride == 1) return multiply_wide_right(team, transposed(right), transposed(left), transposed(c), update);
+  const RowMat<Complex> contiguous = copy_of(left, left.conjugated);
+  multiply_wide_left(team, contiguous, right, c, update);
+}
+
+}  // namespace
+
+template <class T>
+void multiply_into(Team* team, const Operand<T>& left, const Operand<T>& right, const Strided<T>& c, Update update) {
+  if constexpr (kIsComplex<T>) {
+    multiply_complex(team, left, right, c, update);
+  } else {
+    const T scale = update == Update::kSubtract ? -1 : 1;
+    const bool add = update != Update::kAssign, small = 1.0 * c.rows * c.cols * left.values.cols < 8e5;
+    if (!team || small) return kernels<T>().multiply(left.values, right.values, c, scale, add);
+    multiply_large(*team, left.values, right.values, c, scale, add);
+  }
+}
+
+#define JENNRICH_INSTANTIATE(T) \
+  template void multiply_into(Team*, const Operand<T>&, const Operand<T>&, const Strided<T>&, Update);
+JENNRICH_INSTANTIATE(float)
+JENNRICH_INSTANTIATE(double)
+JENNRICH_INSTANTIATE(Complex)
 
 Eigen::ArrayX<Index> descending_order(const Col<double>& values) {
   Eigen::ArrayX<Index> order(values.size());

@@ -171,5 +171,6 @@ Matrix<T> khatri_rao(MatrixView<T> a, MatrixView<T> b) {
   template Matrix<T> khatri_rao(MatrixView<T>, MatrixView<T>);
 JENNRICH_INSTANTIATE(double)
 JENNRICH_INSTANTIATE(Complex)
+template Tensor<float> contract(TensorView<float>, const ModeMaps<float>&, const Execution&);
 
 }  // namespace jennrich

@@ -11,6 +11,8 @@ constexpr Index kSpare = 4;
 // Competing fits need only be told apart.
 constexpr double kRoughTol = 1e-5;
 constexpr int kRoughSteps = 80;
+// In multiply-adds, for tries that fail.
+constexpr double kSearchBudget = 2e10;
 // Without an algebraic start, the search must do more.
 constexpr int kPatience = 12, kLongPatience = 18;
 
@@ -40,6 +42,10 @@ class CoreProblem {
     Search<T> search{team_, core_, Constraint::kNone, rough(options), random_, noise_in_core(), kLongPatience};
     search.stopping.fixed_error = outside_;
     if (rank_ <= identifiable()) search.patience = kPatience, search.new_pencil = [this] { return solve(1).model; };
+    // Each try on a large core takes seconds.
+    const double extents = 1.0 * core_.shape()[0] + core_.shape()[1] + core_.shape()[2];
+    const double cost = 100.0 * rank_ * (compressed_.core.size() + 25 * extents * rank_);
+    search.patience = static_cast<int>(std::clamp<double>(kSearchBudget / cost, 2, search.patience));
     return search;
   }
 

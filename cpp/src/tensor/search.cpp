@@ -7,6 +7,8 @@ namespace {
 
 // A fresh start that meets the best fit again is evidence worth this many tries that merely fail.
 constexpr int kMetAgain = 4;
+// The squared error, as a share, that is left in data which was once stored as float32.
+constexpr double kFloatRounding = 1e-14;
 
 // The term whose loss costs least, if one factor may then be solved for again.
 template <class T>
@@ -115,7 +117,7 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
   int evidence = 0;
   for (int tries = 0, move = 0; tries < kMostTries && evidence < patience; ++tries, ++move) {
     const bool sound = !is_degenerate(tensor, best.model);
-    if (best.squared_error <= std::max(sound ? good_enough : 0, 1e4 * kExact * tensor.squared_norm())) break;
+    if (best.squared_error <= std::max(sound ? good_enough : 0, kFloatRounding * tensor.squared_norm())) break;
     // Every third try starts afresh. So do all while the best is degenerate, as its neighbours are too.
     const bool afresh = move > 0 && (move % 3 == 0 || !sound);
     Factors<T> model = best.model;

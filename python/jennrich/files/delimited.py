@@ -6,12 +6,17 @@ import csv
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
+from math import inf
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from .._checks import LARGEST_INT
 from .options import Options, tidy
@@ -19,8 +24,7 @@ from .paths import open_text
 from .table import Batch, classify
 
 _HEAD_ROWS = 200
-_BATCH_CELLS = 1 << 17
-_BATCH_CHARACTERS = 1 << 23
+_BATCH_CHARACTERS = 1 << 22
 
 Rows = list[list[str]]
 
@@ -52,7 +56,6 @@ class DelimitedTable:
             raise ValueError("it is empty")
         if any("\0" in cell for cell in rows[0]):
             raise UnicodeError
-        self._batch_rows = max(1, min(_BATCH_CELLS // self._width, _BATCH_CHARACTERS * len(rows) // sum(map(len, chain(*rows)))))
 
         header = self._find_header(rows, expected)
         self.has_names, self._n_above = header is not None, 0 if header is None else header + 1
@@ -67,38 +70,81 @@ class DelimitedTable:
             del self.head.columns[position]
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        rows, n_before, n_empty = islice(self._rows(self._delimiter), self._n_above, None), self._n_above, 0
-        while part := list(islice(rows, self._batch_rows)):
-            batch, n_skipped = self._batch(part, n_before, [*positions, *self._void])
-            n_before, n_empty = n_before + len(part), n_empty + n_skipped
-            if any(not _is_blank(batch.columns[i].to_pylist()) for i in self._void if i not in positions):
-                raise ValueError("its last column is empty at first, but not later on; give it a name")
-            if len(batch.row_numbers):
-                yield batch
+        wanted, n_rows, n_empty = [*dict.fromkeys([*positions, *self._void])], self._n_above, 0
+        with self._open() as file:
+            n_lines = self._take(file, self._delimiter, n_rows=self._n_above)[1]
+            while lines := file.readlines(_BATCH_CHARACTERS):
+                batch, n_read, n_taken = self._unquoted_batch(lines, n_rows, wanted), len(lines), len(lines)
+                if batch is None:
+                    # A quoted cell may run on past the last of these lines.
+                    rows, n_read = self._take(chain(lines, file), self._delimiter, n_lines=len(lines), n_before=n_lines)
+                    while self._width == 1 and rows and not rows[-1] and sum(map(len, lines)) < _BATCH_CHARACTERS:
+                        rows.pop()  # blank lines at the end of the file
+                    (batch, n_skipped), n_taken = self._batch(rows, n_rows, wanted), len(rows)
+                    n_empty += n_skipped
+                n_rows, n_lines = n_rows + n_taken, n_lines + n_read
+                if any(not _is_blank(batch.columns[i].to_pylist()) for i in self._void if i not in positions):
+                    raise ValueError("its last column is empty at first, but not later on; give it a name")
+                if len(batch.row_numbers):
+                    yield batch
         if n_empty:
             warnings.warn(f"{self._path}: skipped {n_empty} row(s) that hold only separators", stacklevel=1)
 
-    def _rows(self, delimiter: str, *, strict: bool = True) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if self._options.quotes else csv.QUOTE_NONE
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
         with open_text(self._path, self._options.encoding, newline="") as file:
-            lines = islice(file, self._options.skip_rows, None)
-            reader = csv.reader(
-                map(str.strip, lines) if delimiter == " " else lines,
-                delimiter=delimiter,
-                quoting=quoting,
-                skipinitialspace=True,
-                strict=strict,
+            for _ in islice(file, self._options.skip_rows):
+                pass
+            yield file
+
+    def _take(
+        self, lines: Iterable[str], delimiter: str, *, n_rows: float = inf, n_lines: float = inf, n_before: int = 0, strict: bool = True
+    ) -> tuple[Rows, int]:
+        """Rows until either limit is reached, and the number of lines that they took."""
+        reader = csv.reader(
+            map(str.strip, lines) if delimiter == " " else lines,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_MINIMAL if self._options.quotes else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        rows: Rows = []
+        try:
+            while len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None:
+                rows.append(row)
+        except csv.Error as error:
+            raise ValueError(
+                f"by line {self._options.skip_rows + n_before + reader.line_num} a quote is out of place ({error}). "
+                "If quotes are ordinary text here, use quotes=False."
+            ) from None
+        return rows, reader.line_num
+
+    def _unquoted_batch(self, lines: list[str], n_before: int, positions: list[int]) -> Batch | None:
+        """Arrow is ten times faster, but merges rows at a stray quote. So it gets only plain, regular lines."""
+        text = "".join(lines)
+        if '"' in text or self._delimiter == " " or not self._delimiter.isascii() or self._width == 1:
+            return None
+        names = [str(i) for i in range(self._width)]
+        chosen = {names[i]: pa.string() for i in positions}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(text.encode()),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=min(4 * len(text), LARGEST_INT), column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=chosen, include_columns=list(chosen)),
             )
-            try:
-                yield from reader
-            except csv.Error as error:
-                raise ValueError(
-                    f"by line {reader.line_num + self._options.skip_rows} a quote is out of place ({error}). "
-                    "If quotes are ordinary text here, use quotes=False."
-                ) from None
+        except pa.ArrowInvalid:
+            return None
+        columns = {i: table[names[i]].chunk(0) for i in positions} if len(table) == len(lines) else {}
+        if " " in text:
+            columns = {i: pc.ascii_ltrim(column, " ") for i, column in columns.items()}
+        if not columns or pc.min(pc.binary_length(columns[positions[0]])).as_py() == 0:
+            return None
+        return Batch(columns, np.arange(len(lines)) + n_before + self._options.skip_rows + 1)
 
     def _head(self, delimiter: str, *, strict: bool = True) -> Rows:
-        return list(islice(self._rows(delimiter, strict=strict), _HEAD_ROWS))
+        with self._open() as file:
+            return self._take(file, delimiter, n_rows=_HEAD_ROWS, strict=strict)[0]
 
     def _likeliest_delimiter(self) -> str:
         """The one that cuts the most rows alike. A comma comes last, since it may be a decimal mark."""
@@ -141,11 +187,8 @@ class DelimitedTable:
     def _batch(self, rows: Rows, n_before: int, positions: Sequence[int]) -> tuple[Batch, int]:
         """Also counts the rows of bare separators, which it leaves out, as it does blank lines."""
         numbers, n_empty = np.arange(len(rows)) + n_before + self._options.skip_rows + 1, 0
-        if self._width == 1:  # here a blank line is an empty cell, unless nothing follows it
-            n_kept = len(rows)
-            while len(rows) < self._batch_rows and n_kept and not rows[n_kept - 1]:
-                n_kept -= 1
-            rows, numbers = [row or [""] for row in rows[:n_kept]], numbers[:n_kept]
+        if self._width == 1:  # here a blank line is an empty cell
+            rows = [row or [""] for row in rows]
         if set(map(len, rows)) != {self._width} or (self._width > 1 and [""] * self._width in rows):
             kept = [i for i, row in enumerate(rows) if self._width == 1 or not _is_blank(row)]
             n_empty = sum(len(row) > 1 and _is_blank(row) for row in rows)

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from .._checks import Array
 from .delimited import DelimitedTable
 from .options import Options, listed, locate
-from .parquet import ParquetTable
 from .paths import suffix_of
 from .table import Batch, Table, classify, is_list, is_text, plain_numbers
 
@@ -25,6 +24,8 @@ _TOTAL = r"^\s*(grand )?(total|totals|sum):?\s*$"
 
 def open_table(path: Path, options: Options, expected: Sequence[str | int] = ()) -> Table:
     if suffix_of(path) in (".parquet", ".pq"):
+        from .parquet import ParquetTable
+
         return ParquetTable(path)
     if suffix_of(path) in (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".zip", ".mat", ".h5", ".feather"):
         raise ValueError(f"{suffix_of(path)} files are not read; save it as CSV, Parquet or .npy")

@@ -20,6 +20,8 @@ from .survey import Spectrum, Survey, find_spectrum, search_sample, take_survey
 
 # EM from a sound moment estimate has shown its worth after this many passes.
 _TRIAL_PASSES = 8
+# Polishing the decomposition costs k^4 a step. Past this, EM does the same for less.
+_MOST_POLISHED = 100
 
 
 @dataclass(frozen=True)
@@ -92,13 +94,13 @@ def fit_moments(moments: Moments, settings: Settings) -> tuple[Fit, MixtureRepor
     return fit, _report(fit, survey, spectrum, moments.n_samples, 0, True, None)
 
 
-def _solve(survey: Survey, spectrum: Spectrum, reduced: algebraic.Reduced, settings: Settings) -> Mixture:
+def _solve(survey: Survey, spectrum: Spectrum, reduced: algebraic.Reduced, settings: Settings, *, em_follows: bool = False) -> Mixture:
     return algebraic.solve(
         survey.mean,
         spectrum,
         reduced,
         shared=settings.shared,
-        refine=settings.refine,
+        refine=settings.refine and not (em_follows and len(reduced.skew) > _MOST_POLISHED),
         seed=settings.seed,
         n_threads=settings.n_threads,
     )
@@ -156,7 +158,7 @@ class _Fitting:
         if size == 1:
             return self.whole._replace(start="jennrich")
         reduced = algebraic.reduce_rows(self.source, self.survey, self.spectrum, size)
-        return Fit(_solve(self.survey, self.spectrum, reduced, self.settings), "jennrich")
+        return Fit(_solve(self.survey, self.spectrum, reduced, self.settings, em_follows=True), "jennrich")
 
     def search(self, size: int, start: Fit | None, *, trusted: bool) -> Fit:
         settings = self.settings

@@ -82,7 +82,7 @@ class Counts:
         _check_matrix(data)
         if data.shape[1] > _checks.LARGEST_INT:
             raise ValueError(f"The data has {data.shape[1]:,} words, and the most is {_checks.LARGEST_INT:,}")
-        counts = verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._native(data))
+        counts = verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._nonzeros(data), data.shape)
         with np.errstate(over="ignore"):
             counts = sp.csr_array((counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape)
         if counts.nnz:
@@ -97,8 +97,13 @@ class Counts:
         return counts
 
     @staticmethod
-    def _native(dense: Array) -> Array:
-        return dense if dense.dtype.isnative and dense.dtype != np.float16 else dense.astype(np.float64)
+    def _nonzeros(dense: Array) -> tuple[Array, Array, Array]:
+        """CSR's three arrays, several times faster than SciPy finds them."""
+        places, width = np.flatnonzero(dense != 0), dense.shape[1]
+        rows, columns = np.divmod(places, width)
+        index_type = np.int32 if len(places) <= _checks.LARGEST_INT else np.int64
+        starts = np.searchsorted(rows, np.arange(len(dense) + 1))
+        return dense[rows, columns].astype(np.float64), columns.astype(index_type), starts.astype(index_type)
 
     def convert(self, rows: Any) -> Any:
         return rows

@@ -1,0 +1,129 @@
+// Each kernel against plain loops, at sizes that reach every edge of its tiles.
+#include "check.hpp"
+#include "kernels/kernels.hpp"
+
+namespace jennrich::testing {
+namespace {
+
+template <class T>
+constexpr double kTolerance = sizeof(T) == 4 ? 2e-4 : 1e-12;
+
+template <class T>
+Strided<T> laid_out(T* data, Index rows, Index cols, bool by_columns) {
+  return {data, rows, cols, by_columns ? 1 : cols, by_columns ? rows : 1};
+}
+
+template <class T>
+T& at(const Strided<T>& m, Index i, Index j) {
+  return m.data[i * m.row_stride + j * m.col_stride];
+}
+
+template <class T>
+void check_product(Index rows, Index depth, Index cols, int layout) {
+  const auto a = random_array<T, 1>({rows * depth}, 1), b = random_array<T, 1>({depth * cols}, 2);
+  auto c = random_array<T, 1>({rows * cols}, 3), expected = c;
+  const auto left = laid_out(a.data(), rows, depth, layout & 1), right = laid_out(b.data(), depth, cols, layout & 2);
+  const bool add = layout & 8;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < cols; ++j) {
+      T& total = at(laid_out(expected.data(), rows, cols, layout & 4), i, j);
+      if (!add) total = 0;
+      for (Index k = 0; k < depth; ++k) total -= at(left, i, k) * at(right, k, j);
+    }
+  }
+  kernels<T>().multiply(left, right, laid_out(c.data(), rows, cols, layout & 4), -1, add);
+  CHECK(distance(c, expected) < kTolerance<T>);
+}
+
+template <class T>
+void check_triples(Index size) {
+  constexpr Index kLength = 3 * kPadding;
+  const auto a = random_array<T, 2>({size, kLength}, 1), b = random_array<T, 2>({size, kLength}, 2);
+  std::vector<double> expected;
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = 0; i <= j; ++i) {
+      for (Index l = j; l < size; ++l) {
+        double& total = expected.emplace_back();
+        for (Index n = 0; n < kLength; ++n) total += a(i, n) * b(j, n) * a(l, n);
+      }
+    }
+  }
+  std::vector<double> found(expected.size());
+  const PanelView<const T> outer{a.data(), size, kLength, kLength}, middle{b.data(), size, kLength, kLength};
+  kernels<T>().add_triples(outer, middle, outer, found.data());
+  CHECK(distance(found, expected) < kTolerance<T>);
+}
+
+template <class T>
+void check_posteriors(Index k) {
+  constexpr Index kLength = 2 * kPadding, kFeatures = 3;
+  const auto rows = random_array<T, 2>({kFeatures, kLength}, 1), means = random_array<T, 2>({k, kFeatures}, 2);
+  const auto offsets = random_array<T, 1>({k}, 3);
+  const std::vector<T> slopes(k, 4), weights(kLength, 1);
+  Matrix<T> squares({k, kLength}), shares({k, kLength});
+  std::vector<T> logs(kLength);
+  kernels<T>().distances({rows.data(), kFeatures, kLength, kLength}, means.data(), k, squares.data());
+  kernels<T>().posteriors({squares.data(), k, kLength, kLength}, {k, means.data(), offsets.data(), slopes.data()},
+                          weights.data(), shares.data(), logs.data());
+  for (Index n = 0; n < kLength; ++n) {
+    double total = 0, last = 0;
+    for (Index j = 0; j < k; ++j) {
+      double square = 0;
+      for (Index f = 0; f < kFeatures; ++f) square += std::pow(rows(f, n) - means(j, f), 2);
+      total += last = std::exp(offsets(j) - 4 * square);
+    }
+    CHECK(std::abs(logs[n] - std::log(total)) < kTolerance<T>);
+    CHECK(std::abs(shares(k - 1, n) - last / total) < kTolerance<T>);
+  }
+}
+
+template <class T>
+void check_word_rows(Index width) {
+  const Index stride = (width + kPadding - 1) / kPadding * kPadding;
+  const std::int32_t words[] = {0, 2, 5};
+  const float counts[] = {1, 3, 2};
+  const auto table = random_array<T, 2>({6, stride}, 1);
+  Matrix<T> sums({6, stride});
+  std::vector<T> y(stride);
+  kernels<T>().sum_rows({3, words, counts}, {table.data(), width, stride}, y.data());
+  kernels<T>().spread({3, words, counts}, y.data(), 2, {table.data(), width, stride}, sums.data());
+  for (Index j = 0; j < width; ++j) {
+    CHECK(std::abs(y[j] - (table(0, j) + 3 * table(2, j) + 2 * table(5, j))) < kTolerance<T>);
+    CHECK(std::abs(sums(2, j) - 3 * (y[j] - 2 * table(2, j))) < kTolerance<T> && sums(1, j) == 0);
+  }
+}
+
+TEST(kernel_products_in_every_layout) {
+  for (Index rows : {1, 5, 7, 50}) {
+    for (Index depth : {0, 3, 17, 131}) {
+      for (Index cols : {1, 4, 9, 32, 71}) {
+        for (int layout = 0; layout < 16; ++layout) {
+          check_product<double>(rows, depth, cols, layout);
+          check_product<float>(rows, depth, cols, layout);
+        }
+      }
+    }
+  }
+}
+
+TEST(kernel_third_moments) {
+  for (Index size = 1; size <= 14; ++size) check_triples<double>(size), check_triples<float>(size);
+}
+
+TEST(kernel_posteriors) {
+  for (Index k : {1, 2, 7, 19}) check_posteriors<double>(k), check_posteriors<float>(k);
+}
+
+TEST(kernel_word_rows) {
+  for (Index width : {1, 16, 37, 150}) check_word_rows<double>(width), check_word_rows<float>(width);
+}
+
+TEST(kernel_eigensolver) {
+  const double matrix[] = {2, 1, 0, 1, 2, 0, 0, 0, 5};
+  const Eigenpairs pairs = leading_eigenpairs(MatrixView<double>(matrix, {3, 3}), 3);
+  CHECK(distance(pairs.values, std::vector<double>{5, 3, 1}) < 1e-14);
+  CHECK(std::abs(pairs.vectors(0, 1) - std::sqrt(0.5)) < 1e-14);
+}
+
+}  // namespace
+}  // namespace jennrich::testing

@@ -1,0 +1,55 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import planted
+import pytest
+from hypothesis import settings
+
+import jennrich as jr
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def rows():
+    return planted.mixture(6000, 8, 4, separation=12, unequal=True)[0]
+
+
+@pytest.fixture(scope="session")
+def mixture(rows):
+    return jr.SphericalGaussianMixture(4).fit(rows)
+
+
+@pytest.fixture(scope="session")
+def counts():
+    return planted.corpus(4000, 300, 5, alpha0=0.5)[0]
+
+
+@pytest.fixture(scope="session")
+def lda(counts):
+    return jr.LatentDirichletAllocation(5).fit(counts, vocabulary=[f"w{i}" for i in range(300)])
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Runs a program, and returns what it printed."""
+
+    def run(*command, **options):
+        done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def python(run, root):
+    """Runs code in a new interpreter, which can import `planted`."""
+    return lambda code, **options: run(sys.executable, "-c", code, cwd=root / "tests", timeout=300, **options)
