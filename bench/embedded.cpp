@@ -63,7 +63,8 @@ void calls(Index size, Index rank) {
 }  // namespace
 
 int main() {
-  std::printf("%s kernels, microseconds\n\n| features | mean | median | 99%% | 99.9%% |\n", instruction_set());
+  std::printf("%s kernels, microseconds\n\n| features | mean | median | 99%% | 99.9%% |\n",
+              instruction_set());
   for (Index width : {4, 16, 64}) single_rows(width);
   std::printf("\n| call | size | rank | time |\n");
   calls(7, 2);

@@ -1,5 +1,6 @@
 """Timing, memory and printing. Run a benchmark from the project's root, as `python -m bench.tensors`."""
 
+import multiprocessing
 import re
 import sys
 import time
@@ -13,16 +14,15 @@ import numpy as np
 import jennrich as jr
 
 
-def timed(call: Callable[[], Any], budget: float = 1.0) -> tuple[Any, float]:
-    """The result, and the shortest time of as many calls as start within `budget` seconds."""
+def timed(call: Callable[[], Any], budget: float = 1.0, repeats: int = 1) -> tuple[Any, float]:
+    """The result, and the shortest time of `repeats` calls, or as many as start within `budget` seconds."""
     time.sleep(0.15)  # the last library's threads may still be spinning
-    best, deadline = np.inf, time.perf_counter() + budget
-    while True:
+    times, deadline = [], time.perf_counter() + budget
+    while len(times) < repeats or time.perf_counter() < deadline:
         began = time.perf_counter()
         result = call()
-        best = min(best, time.perf_counter() - began)
-        if time.perf_counter() > deadline:
-            return result, best
+        times.append(time.perf_counter() - began)
+    return result, min(times)
 
 
 def megabytes(field: str) -> float:
@@ -35,8 +35,17 @@ def reset_peak() -> float:
     return megabytes("VmRSS")
 
 
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that memory freed earlier cannot hide a peak."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
 def show(*cells: object) -> None:
-    print("| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |",
+        flush=True,
+    )
 
 
 def heading(*names: str) -> None:

@@ -13,7 +13,12 @@ def peaks(wavelengths: np.ndarray, centres: list[int], width: float) -> np.ndarr
 
 
 concentrations = random.uniform(0.1, 1, (13, 3))
-spectra = np.einsum("sr,er,xr->sex", concentrations, peaks(emission, [320, 350, 390], 30), peaks(excitation, [260, 280, 295], 18))
+spectra = np.einsum(
+    "sr,er,xr->sex",
+    concentrations,
+    peaks(emission, [320, 350, 390], 30),
+    peaks(excitation, [260, 280, 295], 18),
+)
 spectra += 0.005 * random.standard_normal(spectra.shape)
 spectra[:, emission[:, None] < excitation + 10] = np.nan  # scatter hides this band
 

@@ -2,11 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import planted
 import pytest
 from hypothesis import settings
 
 import jennrich as jr
+import planted
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -42,7 +42,9 @@ def run():
     """Runs a program, and returns what it printed."""
 
     def run(*command, **options):
-        done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
+        done = subprocess.run(
+            [str(part) for part in command], capture_output=True, text=True, check=False, **options
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

@@ -19,7 +19,9 @@ def tensor(shape, rank, noise=0.0, collinearity=0.0, seed=0, kind="real"):
         "positive": lambda size: random.random(size) ** 2,
         "complex": lambda size: random.standard_normal(size) + 1j * random.standard_normal(size),
     }[kind]
-    factors = [np.sqrt(1 - collinearity) * draw((n, rank)) + np.sqrt(collinearity) * draw((n, 1)) for n in shape]
+    factors = [
+        np.sqrt(1 - collinearity) * draw((n, rank)) + np.sqrt(collinearity) * draw((n, 1)) for n in shape
+    ]
     values = dense(factors)
     deviation = noise * np.linalg.norm(values) / np.sqrt(values.size)
     for part in values if noise else ():
@@ -53,7 +55,9 @@ def corpus(n_documents, n_words, k, alpha0=1.0, length=40, seed=0):
         mixes = random.dirichlet(alpha0 * shares, n) if alpha0 else np.eye(k)[random.choice(k, n, p=shares)]
         from_topic = random.multinomial(random.integers(0, 2 * length, n), mixes)
         documents = np.repeat(np.tile(np.arange(n), k), from_topic.T.ravel())
-        words = np.concatenate([random.choice(n_words, m, p=p) for m, p in zip(from_topic.sum(axis=0), topics, strict=True)])
+        words = np.concatenate(
+            [random.choice(n_words, m, p=p) for m, p in zip(from_topic.sum(axis=0), topics, strict=True)]
+        )
         entries = (np.ones(len(words), np.float32), (documents.astype(np.int32), words.astype(np.int32)))
         blocks.append(sp.csr_array(entries, (n, n_words)))
     return sp.vstack(blocks, format="csr"), (topics, shares)

@@ -1,11 +1,11 @@
 import numpy as np
-import planted
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.sparse.linalg import aslinearoperator
 
 import jennrich as jr
+import planted
 
 RANDOM = np.random.default_rng(0)
 FORMS = {
@@ -40,7 +40,9 @@ def test_contractions_match_einsum(shape, dtype, form):
         found = jr.contract(T, *maps)
         expected = np.einsum(formula, T, *(m for m in maps if m is not None), optimize=True)
         assert found.dtype == expected.dtype
-        assert_allclose(found, expected, atol=(1e-4 if dtype is np.float32 else 1e-12) * np.sqrt(T.size), rtol=0)
+        assert_allclose(
+            found, expected, atol=(1e-4 if dtype is np.float32 else 1e-12) * np.sqrt(T.size), rtol=0
+        )
 
 
 def test_an_integer_slices():

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import planted
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,11 +14,12 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import jennrich as jr
+import planted
 from jennrich.cli import main
 
 pytestmark = pytest.mark.filterwarnings("default")
 
-THEMES = ["café bread butter sugar".split(), "goal match team coach".split()]
+THEMES = [["café", "bread", "butter", "sugar"], ["goal", "match", "team", "coach"]]
 POSTS = [" ".join(np.random.default_rng(i).choice(THEMES[i % 3 == 0], 8)) + " and the" for i in range(90)]
 
 
@@ -59,11 +59,18 @@ def test_apply_matches_by_name_and_keeps_types(jennrich, table):
 
 
 def test_parquet_types_pass_through(jennrich, table):
-    extra = {"id": pa.array([2**64 - 1, None] * 200, pa.uint64()), "label": pa.array(["x"] * 400).dictionary_encode(), "at": pa.array(range(400), pa.timestamp("ns", "UTC"))}
+    extra = {
+        "id": pa.array([2**64 - 1, None] * 200, pa.uint64()),
+        "label": pa.array(["x"] * 400).dictionary_encode(),
+        "at": pa.array(range(400), pa.timestamp("ns", "UTC")),
+    }
     pq.write_table(pa.table(table.to_dict("list") | extra), "new.parquet")
     jennrich("apply model.npz new.parquet --keep id,label,at -o out.parquet")
-    assert pq.read_table("out.parquet").drop_columns("predicted_label").to_pydict() == pa.table(extra).to_pydict()
-    assert pq.read_schema("out.parquet").types[:3] == pq.read_schema("new.parquet").types[-3:]
+    assert (
+        pq.read_table("out.parquet").drop_columns("predicted_label").to_pydict()
+        == pa.table(extra).to_pydict()
+    )
+    assert pq.read_schema("out.parquet").types[:3] == [pa.uint64(), pa.string(), pa.timestamp("ns", "UTC")]
 
 
 def test_text_stays_text_in_a_spreadsheet(jennrich, table):
@@ -91,7 +98,9 @@ def test_moments_merge_and_make_a_mixture(jennrich, rows):
     assert len(jennrich("mixture all.npz --json")["components"]) == 4
 
 
-@pytest.mark.parametrize("corpus", ["lines.txt", "folder", "folder/*.txt --document file", "posts.csv --text-column text"])
+@pytest.mark.parametrize(
+    "corpus", ["lines.txt", "folder", "folder/*.txt --document file", "posts.csv --text-column text"]
+)
 def test_topics_of_text(jennrich, corpus):
     posts = [*POSTS[:5], "", *POSTS[5:]]
     Path("lines.txt").write_text("\n".join(posts).replace("é", "e\u0301"), "utf-8")
@@ -102,14 +111,21 @@ def test_topics_of_text(jennrich, corpus):
     facts = jennrich(f"topics {corpus} -k 2 -o model.npz --json")
     assert (facts["n_documents"], facts["n_words"]) == (91, 8)
     assert [set(topic["words"][:4]) for topic in facts["components"]] == [set(theme) for theme in THEMES]
-    shares = pd.read_csv(io.StringIO(jennrich(f"apply model.npz {corpus.removesuffix(' --text-column text')}")))
-    assert list(shares["topic_1"].round()) == [float(post[:4].strip() in "goal match team coach") * bool(post) for post in posts]
+    shares = pd.read_csv(
+        io.StringIO(jennrich(f"apply model.npz {corpus.removesuffix(' --text-column text')}"))
+    )
+    assert list(shares["topic_1"].round()) == [
+        float(post[:4].strip() in "goal match team coach") * bool(post) for post in posts
+    ]
 
 
 def test_stop_words_and_vocabulary_size(jennrich):
     Path("lines.txt").write_text("\n".join(POSTS), "utf-8")
     Path("stop.txt").write_text("AND\nthe\ngoal\n")
-    sizes = [jennrich(f"topics lines.txt -k 1 {option} --json")["n_words"] for option in ("--stop-words none", "--stop-words stop.txt", "--max-words 3")]
+    sizes = [
+        jennrich(f"topics lines.txt -k 1 {option} --json")["n_words"]
+        for option in ("--stop-words none", "--stop-words stop.txt", "--max-words 3")
+    ]
     assert sizes == [10, 7, 3]
 
 
@@ -126,9 +142,13 @@ def test_topics_of_counts(jennrich, counts, lda):
 def test_decompose(jennrich):
     T, _ = planted.tensor((8, 9, 10), 3)
     np.save("T.npy", T)
-    assert jennrich("decompose T.npy -o cp.npz --plot cp.svg --plot-spectrum spectrum.png --json")["rank"] == 3
+    assert (
+        jennrich("decompose T.npy -o cp.npz --plot cp.svg --plot-spectrum spectrum.png --json")["rank"] == 3
+    )
     assert_allclose(jr.load("cp.npz").to_tensor(), T, atol=1e-9)
-    assert "<svg" in Path("cp.svg").read_text("utf-8") and Path("spectrum.png").read_bytes().startswith(b"\x89PNG")
+    assert "<svg" in Path("cp.svg").read_text("utf-8") and Path("spectrum.png").read_bytes().startswith(
+        b"\x89PNG"
+    )
 
 
 @pytest.mark.parametrize(

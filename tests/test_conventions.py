@@ -11,6 +11,8 @@ def excused(model):
 
 
 @pytest.mark.filterwarnings("ignore::jennrich.FitWarning")
-@parametrize_with_checks([jr.SphericalGaussianMixture(2), jr.LatentDirichletAllocation(2)], expected_failed_checks=excused)
+@parametrize_with_checks(
+    [jr.SphericalGaussianMixture(2), jr.LatentDirichletAllocation(2)], expected_failed_checks=excused
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -3,11 +3,11 @@
 import itertools
 
 import numpy as np
-import planted
 import pytest
 from numpy.testing import assert_allclose
 
 import jennrich as jr
+import planted
 from jennrich import corrections
 
 WEIGHTS = np.array([0.5, 0.25, 0.125, 0.125])
@@ -17,7 +17,9 @@ MEANS = np.random.default_rng(0).normal(0, 4, (4, 6))
 def population(variances):
     """The corners of a cross have the first three moments of a spherical Gaussian."""
     cross = np.sqrt(6) * np.vstack([np.eye(6), -np.eye(6)])
-    rows = np.vstack([mean + np.sqrt(variance) * cross for mean, variance in zip(MEANS, variances, strict=True)])
+    rows = np.vstack(
+        [mean + np.sqrt(variance) * cross for mean, variance in zip(MEANS, variances, strict=True)]
+    )
     return rows, np.repeat(WEIGHTS, 12)
 
 
@@ -32,7 +34,9 @@ def test_the_gaussian_correction(variances):
     assert_allclose(found.weights[order], WEIGHTS)
 
 
-@pytest.mark.parametrize(("variance", "variances"), [("shared", [2, 2, 2, 2]), ("per_component", [1, 2, 0.5, 3])])
+@pytest.mark.parametrize(
+    ("variance", "variances"), [("shared", [2, 2, 2, 2]), ("per_component", [1, 2, 0.5, 3])]
+)
 @pytest.mark.parametrize("from_moments", [False, True])
 def test_the_mixture_on_centred_data(variance, variances, from_moments):
     (rows, weights), centre = population(variances), WEIGHTS @ MEANS

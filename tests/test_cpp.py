@@ -17,7 +17,9 @@ SCRIPTS, PACKAGES = sysconfig.get_path("scripts"), sysconfig.get_path("purelib")
 @pytest.fixture(scope="module")
 def cmake(run):
     environment = os.environ | {"PATH": SCRIPTS + os.pathsep + os.environ["PATH"], "CMAKE_GENERATOR": "Ninja"}
-    return lambda *arguments: run(shutil.which("cmake", path=environment["PATH"]), *arguments, env=environment)
+    return lambda *arguments: run(
+        shutil.which("cmake", path=environment["PATH"]), *arguments, env=environment
+    )
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,12 @@ def build(cmake, root, tmp_path_factory):
     shutil.copytree(root / "cpp/examples", folder / "source")
     options = "BUILD_TYPE=Release", f"PREFIX_PATH={PACKAGES}", f"INSTALL_PREFIX={folder / 'installed'}"
     own = f"SOURCE={root}", "TESTS=ON", "BENCH=ON", f"WERROR={'CI' in os.environ}"
-    cmake(folder / "source", f"-B{folder}", *(f"-DCMAKE_{o}" for o in options), *(f"-DJENNRICH_{o}" for o in own))
+    cmake(
+        folder / "source",
+        f"-B{folder}",
+        *(f"-DCMAKE_{o}" for o in options),
+        *(f"-DJENNRICH_{o}" for o in own),
+    )
     cmake("--build", folder, "--target", "install")
     return folder
 
@@ -59,6 +66,11 @@ def test_the_example_with_add_subdirectory(build, run):
 
 @pytest.mark.parametrize("flags", ["", "-O2 -march=native"])
 def test_the_example_with_find_package(build, cmake, run, tmp_path, flags):
-    cmake(build / "source", f"-B{tmp_path}", f"-DCMAKE_PREFIX_PATH={build / 'installed'}", f"-DCMAKE_CXX_FLAGS={flags}")
+    cmake(
+        build / "source",
+        f"-B{tmp_path}",
+        f"-DCMAKE_PREFIX_PATH={build / 'installed'}",
+        f"-DCMAKE_CXX_FLAGS={flags}",
+    )
     cmake("--build", tmp_path)
     check_example(run(tmp_path / "mixture_means"))

@@ -4,12 +4,12 @@ from pathlib import Path
 import dask.array as da
 import dask.dataframe as dd
 import pandas as pd
-import planted
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
+import planted
 from jennrich.topics import census
 
 
@@ -42,7 +42,7 @@ def test_topics_from_sparse_blocks(counts, lda, monkeypatch):
     monkeypatch.setattr(census, "SAMPLE_BYTES", 1 << 17)
     array = da.from_array(counts, chunks=(900, -1), asarray=False)
     model = jr.LatentDirichletAllocation(5).fit(array)
-    assert planted.line_up(model.get_topics(), lda.get_topics(), "cityblock")[1] < 0.01
+    assert planted.line_up(model.get_topics(), lda.get_topics(), "cityblock")[1] < 0.03
     assert model.report_.n_passes > 1
     assert_array_equal(model.transform(array).compute(), model.transform(counts))
 

@@ -1,20 +1,19 @@
-import warnings
-
 import numpy as np
-import planted
 import pytest
 import tensorly
 from numpy.testing import assert_allclose, assert_array_equal
-from planted import error
 
 import jennrich as jr
+import planted
+from planted import error
 
 RANDOM = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize("kind", ["real", "complex"])
 @pytest.mark.parametrize(
-    ("shape", "rank"), [((2, 30, 30), 30), ((30, 2, 30), 30), ((30, 30, 2), 30), ((9, 20, 14), 9), ((1, 4, 5), 1)]
+    ("shape", "rank"),
+    [((2, 30, 30), 30), ((30, 2, 30), 30), ((30, 30, 2), 30), ((9, 20, 14), 9), ((1, 4, 5), 1)],
 )
 def test_the_algebraic_answer_is_exact(shape, rank, kind):
     T, _ = planted.tensor(shape, rank, kind=kind)
@@ -28,7 +27,9 @@ def test_the_algebraic_answer_is_exact(shape, rank, kind):
 def test_refinement_reaches_the_optimum(noise, collinearity, kind):
     T, factors = planted.tensor((25, 30, 35), 8, noise, collinearity, kind=kind)
     cp, from_truth = jr.decompose(T, 8), jr.decompose(T, init=(None, factors))
-    assert cp.report.relative_error <= min(1.0001 * from_truth.report.relative_error, error(planted.dense(factors), T))
+    assert cp.report.relative_error <= min(
+        1.0001 * from_truth.report.relative_error, error(planted.dense(factors), T)
+    )
     assert cp.report.relative_error == pytest.approx(error(cp.to_tensor(), T))
     assert cp.report.converged and cp.report.unique and cp.report.start == "jennrich"
 
@@ -53,7 +54,9 @@ def test_tlviz_agrees_on_core_consistency():
     assert core_consistency(cp, T) > 90
 
 
-@pytest.mark.parametrize("form", [np.int32, np.float32, np.asfortranarray, lambda T: np.repeat(T, 2, 1)[:, ::2]])
+@pytest.mark.parametrize(
+    "form", [np.int32, np.float32, np.asfortranarray, lambda T: np.repeat(T, 2, 1)[:, ::2]]
+)
 def test_any_type_and_order(form):
     T = planted.dense([RANDOM.integers(-5, 6, (n, 3)) for n in (7, 40, 9)]).astype(float)
     assert error(jr.decompose(form(T), 3).to_tensor(), T) < 1e-10
@@ -73,7 +76,9 @@ def test_missing_entries_are_recovered(kind, pattern, order):
     band = np.broadcast_to(np.arange(20)[:, None] < np.arange(16) - 4, T.shape)
     gaps = band if pattern == "band" else RANDOM.random(T.shape) < 0.5
     holed = np.ascontiguousarray(np.where(gaps, np.nan, T).transpose(order))
-    assert error(jr.decompose(holed, 3, nonnegative=kind == "positive").to_tensor(), T.transpose(order)) < 1e-7
+    assert (
+        error(jr.decompose(holed, 3, nonnegative=kind == "positive").to_tensor(), T.transpose(order)) < 1e-7
+    )
 
 
 def test_a_masked_nonnegative_fit_reports_its_true_error():
@@ -156,11 +161,11 @@ def test_degenerate_and_unconverged_fits_warn():
 
 
 def test_a_term_that_hides_in_the_gaps_is_degenerate():
-    T, factors = np.ones((4, 4, 4)), [np.array([[1, 1], [1, 0], [1, 0], [1, 0.0]])] * 3
-    T[0, 0, 0] = np.nan
-    with warnings.catch_warnings(record=True):
-        warnings.simplefilter("always")
-        assert jr.decompose(T, init=([1, 1000], factors), max_iter=0).report.degenerate
+    T = np.ones((4, 4, 4))
+    T[0, 0, :3], T[0, 0, 3] = np.nan, 2
+    corner = np.column_stack([np.ones(4), np.eye(4)[0]])
+    with pytest.warns(jr.FitWarning, match="hide in gaps"):
+        jr.decompose(T, init=(None, [corner, corner, np.column_stack([np.ones(4), [1000, 0, 0, 1]])]))
 
 
 @pytest.mark.parametrize("kind", ["real", "complex"])

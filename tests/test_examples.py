@@ -52,4 +52,7 @@ def test_embeddings_to_labels(shell):
     shell("embeddings_to_labels.sh")
     labels = pd.read_parquet("labels.parquet")
     assert list(labels["id"] - 2**60) == list(range(18_000))
-    assert sorted(labels["label"][:6]) == list(range(6)) and list(labels["label"]) == list(labels["label"][:6]) * 3000
+    assert (
+        sorted(labels["label"][:6]) == list(range(6))
+        and list(labels["label"]) == list(labels["label"][:6]) * 3000
+    )

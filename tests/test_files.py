@@ -52,7 +52,10 @@ def saved(tmp_path):
         ("sep=;\n" + CLEAN.replace(",", ";"), {}),
         ("0,0,0\n" + CLEAN, {"skip_rows": 1}),
         (CLEAN.replace("a,b,c", "0,1,2"), {"header": True}),
-        (CLEAN.replace(",", ";").replace(".", ",").replace("6000", "6.000"), {"decimal": ",", "thousands": "."}),
+        (
+            CLEAN.replace(",", ";").replace(".", ",").replace("6000", "6.000"),
+            {"decimal": ",", "thousands": "."},
+        ),
         (CLEAN.replace("a", "é").encode("cp1252"), {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (CLEAN.replace("\n", ',"x, ""y""\nz"\n'), {"columns": ["A", 1, "3"]}),
@@ -162,7 +165,9 @@ def test_list_columns(tmp_path):
 def test_a_file_that_is_cut_short_is_named(rows, tmp_path, name):
     path, frame = tmp_path / name, pd.DataFrame(rows).add_prefix("x")
     write = {"npy": np.save, "npz": np.savez, "mtx": scipy.io.mmwrite}.get(name[2:])
-    write(path, rows) if write else frame.to_parquet(path) if "parquet" in name else frame.to_csv(path, index=False)
+    write(path, rows) if write else frame.to_parquet(path) if "parquet" in name else frame.to_csv(
+        path, index=False
+    )
     path.write_bytes(path.read_bytes()[:-500])
     with pytest.raises(ValueError, match=name):
         jr.Moments(8).update(path)

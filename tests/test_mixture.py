@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_blobs
@@ -10,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import jennrich as jr
+import planted
 from jennrich import SphericalGaussianMixture
 
 
@@ -17,7 +17,9 @@ from jennrich import SphericalGaussianMixture
 def test_where_the_model_holds_the_moments_need_no_search(n, d, k):
     rows, (weights, means, variances) = planted.mixture(n, d, k, 11, unequal=True)
     model = SphericalGaussianMixture(k).fit(rows)
-    truth = GaussianMixture(k, covariance_type="spherical", weights_init=weights, means_init=means, precisions_init=1 / variances)
+    truth = GaussianMixture(
+        k, covariance_type="spherical", weights_init=weights, means_init=means, precisions_init=1 / variances
+    )
     assert model.score(rows) > truth.fit(rows).score(rows) - 1e-3
     assert model.report_.start == "jennrich" and not model.report_.searched and model.report_.eigengap > 1.2
     assert model.converged_ and model.lower_bound_ == pytest.approx(model.score(rows), abs=0.01)
@@ -27,7 +29,9 @@ def test_where_the_model_holds_the_moments_need_no_search(n, d, k):
 @pytest.mark.parametrize("seed", range(5))
 def test_fifty_clusters_in_a_plane_lose_no_centre(seed):
     centres = 7.0 * np.argwhere(np.ones((10, 5))) + np.random.default_rng(1).uniform(-1, 1, (50, 2))
-    model = SphericalGaussianMixture(50, random_state=seed).fit(make_blobs(7500, centers=centres, random_state=0)[0])
+    model = SphericalGaussianMixture(50, random_state=seed).fit(
+        make_blobs(7500, centers=centres, random_state=0)[0]
+    )
     assert planted.line_up(model.means_, centres)[1] < 0.5
     assert model.report_.start == "fallback"
 
@@ -49,20 +53,28 @@ def test_real_data_matches_the_best_of_ten_starts():
 @pytest.mark.parametrize(("d", "k"), [(10, 1), (10, 5), (2, 7)])
 def test_the_size_is_chosen(d, k):
     model = SphericalGaussianMixture().fit(planted.mixture(10_000, d, k, 12 if d > 2 else 40)[0])
-    assert model.n_components_ == k == min(model.report_.size_trials, key=lambda trial: trial.bic).n_components
+    assert (
+        model.n_components_ == k == min(model.report_.size_trials, key=lambda trial: trial.bic).n_components
+    )
 
 
 def test_one_pass_from_moments_in_any_order():
     rows, (_, means, _) = planted.mixture(200_000, 10, 4)
     shuffled = np.array_split(rows[rows[:, 0].argsort()], 7)[::-1]
-    one, other = (SphericalGaussianMixture().fit(jr.Moments(10).update(data)) for data in (rows, iter(shuffled)))
+    one, other = (
+        SphericalGaussianMixture().fit(jr.Moments(10).update(data)) for data in (rows, iter(shuffled))
+    )
     assert planted.line_up(one.means_, means)[1] < 0.1
     assert_allclose(one.means_, other.means_, atol=1e-8)
 
 
 def test_methods_agree_with_scikit_learn(rows, mixture):
     peer = GaussianMixture(4, covariance_type="spherical", max_iter=0).fit(rows)
-    peer.weights_, peer.means_, peer.precisions_cholesky_ = mixture.weights_, mixture.means_, np.sqrt(mixture.precisions_)
+    peer.weights_, peer.means_, peer.precisions_cholesky_ = (
+        mixture.weights_,
+        mixture.means_,
+        np.sqrt(mixture.precisions_),
+    )
     for method in "predict", "predict_proba", "score_samples", "score", "bic", "aic":
         assert_allclose(getattr(mixture, method)(rows), getattr(peer, method)(rows), atol=1e-10)
 
@@ -74,7 +86,10 @@ def test_samples_follow_the_model(mixture):
     assert drawn[labels == 1].var(axis=0).mean() == pytest.approx(mixture.covariances_[1], rel=0.03)
 
 
-@pytest.mark.parametrize(("scale", "offset", "dtype"), [(1, 1e4, np.float32), (1, 1e8, float), (1e-5, 0, float), (1e12, 0, np.float32)])
+@pytest.mark.parametrize(
+    ("scale", "offset", "dtype"),
+    [(1, 1e4, np.float32), (1, 1e8, float), (1e-5, 0, float), (1e12, 0, np.float32)],
+)
 def test_variances_in_any_unit_and_at_any_offset(rows, mixture, scale, offset, dtype):
     model = SphericalGaussianMixture(4).fit((rows * scale + offset).astype(dtype))
     assert_allclose(model.covariances_ / scale**2, mixture.covariances_, rtol=1e-3)
@@ -83,7 +98,9 @@ def test_variances_in_any_unit_and_at_any_offset(rows, mixture, scale, offset, d
 def test_weights_count_as_repeats(rows):
     repeats = np.arange(len(rows)) % 4
     weighted = SphericalGaussianMixture(4).fit(rows, sample_weight=repeats)
-    assert_allclose(weighted.means_, SphericalGaussianMixture(4).fit(np.repeat(rows, repeats, axis=0)).means_, atol=1e-3)
+    assert_allclose(
+        weighted.means_, SphericalGaussianMixture(4).fit(np.repeat(rows, repeats, axis=0)).means_, atol=1e-3
+    )
 
 
 def test_a_constant_column(rows, mixture):

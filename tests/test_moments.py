@@ -15,7 +15,9 @@ def third(rows, weights=None):
 
 
 @pytest.mark.parametrize("n_features", [1, 2, 7, 33])
-@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32, pd.DataFrame, np.ndarray.tolist, np.int16])
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, np.float32, pd.DataFrame, np.ndarray.tolist, np.int16]
+)
 def test_weighted_moments_match_numpy(n_features, form):
     random = np.random.default_rng(0)
     rows, weights = random.integers(-9, 20, (700, n_features)).astype(float), random.random(700)

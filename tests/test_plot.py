@@ -1,11 +1,11 @@
 import io
 
 import numpy as np
-import planted
 import pytest
 from numpy.testing import assert_allclose
 
 import jennrich as jr
+import planted
 
 
 def drawn(figure):
@@ -29,5 +29,7 @@ def test_a_mixture_in_its_plane(rows, d, k):
 
 
 def test_top_words_and_their_spectrum(lda):
-    assert [[label.get_text() for label in panel.get_yticklabels()] for panel in drawn(jr.plot.topics(lda, 4))] == lda.top_words(4)
+    assert [
+        [label.get_text() for label in panel.get_yticklabels()] for panel in drawn(jr.plot.topics(lda, 4))
+    ] == lda.top_words(4)
     assert drawn(jr.plot.spectrum(lda))[0].lines[-1].get_ydata()[0] == lda.report_.noise_level

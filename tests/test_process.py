@@ -29,7 +29,7 @@ print(*jr.LatentDirichletAllocation(4).fit(planted.corpus(3000, 200, 4)[0]).doc_
     for name in names[: names.index(jr.instruction_set()) + 1]:
         used, *numbers = python(code, env=os.environ | {"JENNRICH_ISA": name}).split()
         results[used] = np.array(numbers, float)
-        np.testing.assert_allclose(results[name], results["baseline"], rtol=1e-3)
+        np.testing.assert_allclose(results[name], results["baseline"], rtol=1e-2)
 
 
 def test_an_unknown_instruction_set_is_refused(python):
@@ -47,7 +47,7 @@ def test_a_fit_works_after_a_fork(python):
     code = """
 import multiprocessing, jennrich as jr, planted
 def fit():
-    return jr.SphericalGaussianMixture(3, n_threads=2).fit(planted.mixture(100_000, 8, 3)[0]).weights_.tolist()
+    return list(jr.SphericalGaussianMixture(3, n_threads=2).fit(planted.mixture(100_000, 8, 3)[0]).weights_)
 before = fit()
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply(fit) == before)

@@ -1,7 +1,6 @@
 import warnings
 
 import numpy as np
-import planted
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose
 
 import jennrich as jr
+import planted
 
 SEEDS = st.integers(0, 2**32)
 SCALES = st.floats(-30, 30).map(lambda exponent: 10**exponent)
@@ -23,7 +23,9 @@ def rotation(size, seed):
 def test_any_chunking_and_merge_order_gives_the_same_moments(seed, d, cuts, shuffler):
     random = np.random.default_rng(seed)
     rows, weights = random.exponential(size=(300, d)) + 100, random.lognormal(0, 3, 300)
-    parts = [jr.Moments(d).update(rows[part], weights[part]) for part in np.split(np.arange(300), sorted(cuts))]
+    parts = [
+        jr.Moments(d).update(rows[part], weights[part]) for part in np.split(np.arange(300), sorted(cuts))
+    ]
     while len(parts) > 1:
         shuffler.shuffle(parts)
         parts[0].merge(parts.pop())
@@ -36,7 +38,9 @@ def test_moments_and_mixtures_follow_shifts_scalings_and_rotations(rows, mixture
     moved = np.random.default_rng(seed).permutation((rows + shift) @ Q)
     expected = jr.contract(jr.Moments(8).update(rows).central(3), Q, Q, Q)
     assert_allclose(jr.Moments(8).update(moved).central(3), expected, atol=1e-8 * scale**3)
-    assert_allclose(jr.SphericalGaussianMixture(4).fit(moved).means_, (mixture.means_ + shift) @ Q, atol=1e-2 * scale)
+    assert_allclose(
+        jr.SphericalGaussianMixture(4).fit(moved).means_, (mixture.means_ + shift) @ Q, atol=1e-2 * scale
+    )
 
 
 @given(SEEDS, SCALES, st.permutations(range(3)))
@@ -61,12 +65,19 @@ def finite_or_refused(call):
             results = call()
         except ValueError as error:
             assert type(error).__module__.startswith(("builtins", "jennrich"))
-            assert any(cause in str(error) for cause in ("rescale", "scale the", "n_components", "no words", "1e12", "refine=True"))
+            assert any(
+                cause in str(error)
+                for cause in ("rescale", "scale the", "n_components", "no words", "1e12", "refine=True")
+            )
         else:
             assert all(np.isfinite(result).all() for result in results)
 
 
-@given(arrays(float, array_shapes(min_dims=3, max_dims=3, max_side=5), elements=FINITE), st.sampled_from(["auto", 1, 2, 6]), st.booleans())
+@given(
+    arrays(float, array_shapes(min_dims=3, max_dims=3, max_side=5), elements=FINITE),
+    st.sampled_from(["auto", 1, 2, 6]),
+    st.booleans(),
+)
 def test_any_finite_tensor(T, rank, nonnegative):
     def call():
         cp = jr.decompose(T, rank, nonnegative=nonnegative)
@@ -75,7 +86,11 @@ def test_any_finite_tensor(T, rank, nonnegative):
     finite_or_refused(call)
 
 
-@given(arrays(float, st.tuples(st.integers(1, 30), st.integers(1, 5)), elements=FINITE), st.sampled_from(["auto", 1, 2, 5]), st.booleans())
+@given(
+    arrays(float, st.tuples(st.integers(1, 30), st.integers(1, 5)), elements=FINITE),
+    st.sampled_from(["auto", 1, 2, 5]),
+    st.booleans(),
+)
 def test_any_finite_rows(X, k, refine):
     def call():
         model = jr.SphericalGaussianMixture(k, refine=refine).fit(X)
@@ -87,7 +102,11 @@ def test_any_finite_rows(X, k, refine):
 
 @pytest.mark.parametrize("alpha0", ["auto", 0, 1e-9, 1e5])
 @given(
-    X=arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.one_of(st.integers(0, 4).map(float), st.floats(0, 1e12))),
+    X=arrays(
+        float,
+        array_shapes(min_dims=2, max_dims=2, max_side=9),
+        elements=st.one_of(st.integers(0, 4).map(float), st.floats(0, 1e12)),
+    ),
     k=st.sampled_from(["auto", 1, 3, 12]),
     refine=st.booleans(),
 )

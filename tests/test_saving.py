@@ -3,11 +3,11 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import planted
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 import jennrich as jr
+import planted
 
 
 def public_state(value):
@@ -64,7 +64,12 @@ def test_damaged_foreign_and_newer_files(mixture, tmp_path):
     path = tmp_path / "model.npz"
     jr.save(mixture, path)
     whole = path.read_bytes()
-    for content in whole[:-30], b"", pickle.dumps(mixture), whole.replace(mixture.means_.tobytes()[:8], b"changed!"):
+    for content in (
+        whole[:-30],
+        b"",
+        pickle.dumps(mixture),
+        whole.replace(mixture.means_.tobytes()[:8], b"changed!"),
+    ):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=r"model\.npz: .*(cut short|damaged)"):
             jr.load(path)
@@ -73,7 +78,9 @@ def test_damaged_foreign_and_newer_files(mixture, tmp_path):
         jr.load(path)
 
 
-@pytest.mark.parametrize(("value", "message"), [(np.ones(3), "must be one of"), (jr.SphericalGaussianMixture(), "not fitted")])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.ones(3), "must be one of"), (jr.SphericalGaussianMixture(), "not fitted")]
+)
 def test_what_cannot_be_saved(value, message, tmp_path):
     with pytest.raises((TypeError, ValueError), match=message):
         jr.save(value, tmp_path / "x.npz")

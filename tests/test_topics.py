@@ -1,5 +1,4 @@
 import numpy as np
-import planted
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +6,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.pipeline import make_pipeline
 
 import jennrich as jr
+import planted
 from jennrich import LatentDirichletAllocation
 
 
@@ -15,7 +15,9 @@ def distance(model, topics):
 
 
 def as_texts(counts):
-    return [[f"w{word}" for word in np.repeat(row.indices, row.data.astype(int))] for row in sp.csr_matrix(counts)]
+    return [
+        [f"w{word}" for word in np.repeat(row.indices, row.data.astype(int))] for row in sp.csr_matrix(counts)
+    ]
 
 
 @pytest.mark.parametrize("refine", [False, True])
@@ -26,7 +28,10 @@ def test_topics_size_and_prior_are_recovered(alpha0, length, refine):
     order, worst = planted.line_up(model.get_topics(), topics, "cityblock")
     assert worst < 0.12
     assert_allclose(model.doc_topic_prior_[order], alpha0 * shares, rtol=0.2)
-    assert model.report_.start == "jennrich" and model.report_.spectrum[5] > model.report_.noise_level > model.report_.spectrum[6]
+    assert (
+        model.report_.start == "jennrich"
+        and model.report_.spectrum[5] > model.report_.noise_level > model.report_.spectrum[6]
+    )
     assert (np.diff(model.components_.sum(axis=1)) <= 0).all()
 
 
@@ -59,7 +64,9 @@ def test_fractional_weights_get_a_sound_fit_and_a_warning(counts, lda, scale):
         model = LatentDirichletAllocation(5).fit(weights)
     order, worst = planted.line_up(model.get_topics(), lda.get_topics(), "cityblock")
     assert worst < 0.6
-    assert (model.transform(weights)[:, order].argmax(axis=1) == lda.transform(counts).argmax(axis=1)).mean() > 0.9
+    assert (
+        model.transform(weights)[:, order].argmax(axis=1) == lda.transform(counts).argmax(axis=1)
+    ).mean() > 0.9
 
 
 def test_documents_too_short_for_moments():
@@ -86,18 +93,32 @@ def test_an_awkward_corpus(counts, lda):
 def with_repeated_unsorted_indices(counts):
     repeats = counts.data.astype(int)
     starts = np.concatenate([[0], counts.sum(axis=1).astype(np.int64).cumsum()])
-    words = np.concatenate([part[::-1] for part in np.split(np.repeat(counts.indices, repeats), starts[1:-1])])
+    words = np.concatenate(
+        [part[::-1] for part in np.split(np.repeat(counts.indices, repeats), starts[1:-1])]
+    )
     return sp.csr_array((np.ones(len(words), np.uint8), words.astype(np.int64), starts), counts.shape)
 
 
 @pytest.mark.parametrize(
-    "form", [sp.coo_array, sp.csc_matrix, sp.lil_array, sp.dok_array, sp.bsr_array, sp.csr_array.toarray, with_repeated_unsorted_indices]
+    "form",
+    [
+        sp.coo_array,
+        sp.csc_matrix,
+        sp.lil_array,
+        sp.dok_array,
+        sp.bsr_array,
+        sp.csr_array.toarray,
+        with_repeated_unsorted_indices,
+    ],
 )
 def test_every_format_gives_the_same_topics(counts, lda, form):
     assert_array_equal(LatentDirichletAllocation(5).fit(form(counts)).components_, lda.components_)
 
 
-@pytest.mark.parametrize(("array", "at", "value"), [("indices", 3, 300), ("indices", 3, -1), ("indptr", 9, 10**6), ("indptr", -1, 10**7)])
+@pytest.mark.parametrize(
+    ("array", "at", "value"),
+    [("indices", 3, 300), ("indices", 3, -1), ("indptr", 9, 10**6), ("indptr", -1, 10**7)],
+)
 @pytest.mark.parametrize("kind", [sp.csr_array, sp.csc_array])
 def test_malformed_matrices_are_refused(counts, lda, kind, array, at, value):
     broken = kind(counts[:300], copy=True)
@@ -109,7 +130,9 @@ def test_malformed_matrices_are_refused(counts, lda, kind, array, at, value):
 
 def test_the_same_bits_on_any_number_of_threads(counts, lda):
     for n_threads in 1, 5:
-        assert_array_equal(LatentDirichletAllocation(5, n_threads=n_threads).fit(counts).components_, lda.components_)
+        assert_array_equal(
+            LatentDirichletAllocation(5, n_threads=n_threads).fit(counts).components_, lda.components_
+        )
 
 
 def test_transform_and_perplexity(counts, lda):
@@ -140,7 +163,9 @@ def test_pyldavis(counts):
 
     vectoriser = CountVectorizer()
     matrix = vectoriser.fit_transform(" ".join(words) for words in as_texts(counts) if words)
-    prepared = pyLDAvis.lda_model.prepare(LatentDirichletAllocation(5).fit(matrix), matrix, vectoriser, n_jobs=1)
+    prepared = pyLDAvis.lda_model.prepare(
+        LatentDirichletAllocation(5).fit(matrix), matrix, vectoriser, n_jobs=1
+    )
     assert len(prepared.topic_coordinates) == 5
 
 
@@ -150,8 +175,14 @@ def test_gensim_coherence(counts, lda):
     from gensim.models import CoherenceModel
 
     corpus = Sparse2Corpus(counts, documents_columns=False)
-    options = {"corpus": corpus, "dictionary": Dictionary.from_corpus(corpus, dict(enumerate(lda.vocabulary_))), "coherence": "u_mass"}
-    assert CoherenceModel(lda, **options).get_coherence() == pytest.approx(CoherenceModel(topics=lda.top_words(20), **options).get_coherence())
+    options = {
+        "corpus": corpus,
+        "dictionary": Dictionary.from_corpus(corpus, dict(enumerate(lda.vocabulary_))),
+        "coherence": "u_mass",
+    }
+    assert CoherenceModel(lda, **options).get_coherence() == pytest.approx(
+        CoherenceModel(topics=lda.top_words(20), **options).get_coherence()
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ bool holds(const py::array& array) {
 
 template <class T, std::size_t N>
 View<T, N> view(const py::array& array) {
-  require(holds<T>(array) && array.ndim() == N, "the extension was given an array of the wrong type or shape");
+  require(holds<T>(array) && array.ndim() == N,
+          "the extension was given an array of the wrong type or shape");
   View<T, N> result;
   result.data = static_cast<const T*>(array.data());
   bool aligned = reinterpret_cast<std::uintptr_t>(result.data) % alignof(T) == 0;
@@ -33,7 +34,8 @@ View<T, N> view(const py::array& array) {
     aligned &= array.shape(axis) < 2 || array.strides(axis) % Index(sizeof(T)) == 0;
   }
   if (aligned || array.size() == 0) return result;
-  // Arrays that were unpickled in place, as Dask's are, may start anywhere. The copy lives until the call returns.
+  // Arrays that were unpickled in place, as Dask's are, may start anywhere. The copy lives until the call
+  // returns.
   const py::array copy = array.attr("copy")();
   py::detail::loader_life_support::add_patient(copy);
   return view<T, N>(copy);

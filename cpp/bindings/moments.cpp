@@ -12,8 +12,8 @@ auto query(Result (Moments::*method)() const) {
 void update(Moments& moments, const Block& block, int n_threads) {
   const auto& [rows, weights, first_row] = block;
   try {
-    unlocked([&](const auto&... arguments) { moments.update(arguments...); }, rows_of(rows), view<double, 1>(weights),
-             interruptible(n_threads));
+    unlocked([&](const auto&... arguments) { moments.update(arguments...); }, rows_of(rows),
+             view<double, 1>(weights), interruptible(n_threads));
   } catch (const std::invalid_argument&) {
     check_finite(rows_of(rows), first_row);  // names the row by its place in the whole source
     throw;
@@ -22,15 +22,18 @@ void update(Moments& moments, const Block& block, int n_threads) {
 
 // The matrix is an array, or a function that multiplies a block by it.
 template <class Solve>
-auto with_matrix(Solve solve, const py::object& matrix, Index size, Index count, const EigenOptions& options) {
-  if (py::isinstance<py::array>(matrix)) return unlocked(solve, view<double, 2>(matrix.cast<py::array>()), count, options);
+auto with_matrix(Solve solve, const py::object& matrix, Index size, Index count,
+                 const EigenOptions& options) {
+  if (py::isinstance<py::array>(matrix))
+    return unlocked(solve, view<double, 2>(matrix.cast<py::array>()), count, options);
   const auto apply = [&](MatrixView<double> block, double* product) {
     const py::gil_scoped_acquire gil;
     // The function may keep its argument, so it gets a copy.
     py::array_t<double> argument(block.shape);
     std::copy_n(block.data, block.size(), argument.mutable_data());
     const py::array_t<double, py::array::c_style | py::array::forcecast> result(matrix(argument));
-    require(view<double, 2>(py::array(result)).shape == block.shape, "the operator's product has the wrong shape");
+    require(view<double, 2>(py::array(result)).shape == block.shape,
+            "the operator's product has the wrong shape");
     std::copy_n(result.data(), result.size(), product);
   };
   return unlocked(solve, SymmetricOperator{size, apply}, count, options);
@@ -39,14 +42,16 @@ auto with_matrix(Solve solve, const py::object& matrix, Index size, Index count,
 py::tuple eigenpairs(const py::object& matrix, Index size, Index count, int max_products, double tol,
                      const OptionalArray& start, std::uint64_t seed, int n_threads) {
   const EigenOptions options{max_products, tol, view<double, 2>(start), seed, interruptible(n_threads)};
-  Eigenpairs pairs = with_matrix([](const auto&... all) { return leading_eigenpairs(all...); }, matrix, size, count, options);
+  Eigenpairs pairs = with_matrix([](const auto&... all) { return leading_eigenpairs(all...); }, matrix, size,
+                                 count, options);
   return py::make_tuple(to_numpy(std::move(pairs.values)), to_numpy(std::move(pairs.vectors)));
 }
 
 py::tuple whitening(const py::object& matrix, Index size, Index rank, std::uint64_t seed, int n_threads) {
   EigenOptions options;
   options.seed = seed, options.execution = interruptible(n_threads);
-  Whitening found = with_matrix([](const auto&... all) { return whiten(all...); }, matrix, size, rank, options);
+  Whitening found =
+      with_matrix([](const auto&... all) { return whiten(all...); }, matrix, size, rank, options);
   return py::make_tuple(to_numpy(std::move(found.map)), to_numpy(std::move(found.inverse)),
                         to_numpy(std::move(found.spectrum)), found.converged);
 }
@@ -59,10 +64,11 @@ void bind_moments(py::module_& module) {
         return Moments(n_features, view<double, 2>(projection));
       }))
       .def_static("from_state",
-                  [](std::int64_t n_samples, const py::array& pivot, double pivot_weight, const py::array& sums,
-                     const OptionalArray& projection) {
-                    return Moments({n_samples, copy_of<double, 1>(pivot), pivot_weight, copy_of<double, 1>(sums)},
-                                   view<double, 2>(projection));
+                  [](std::int64_t n_samples, const py::array& pivot, double pivot_weight,
+                     const py::array& sums, const OptionalArray& projection) {
+                    return Moments(
+                        {n_samples, copy_of<double, 1>(pivot), pivot_weight, copy_of<double, 1>(sums)},
+                        view<double, 2>(projection));
                   })
       .def("state",
            [](const Moments& moments) {
@@ -71,7 +77,9 @@ void bind_moments(py::module_& module) {
                                    to_numpy(std::move(state.sums)));
            })
       .def("update", update)
-      .def("merge", [](Moments& moments, const Moments& other) { moments.merge(other); }, py::call_guard<py::gil_scoped_release>())
+      .def(
+          "merge", [](Moments& moments, const Moments& other) { moments.merge(other); },
+          py::call_guard<py::gil_scoped_release>())
       .def("n_samples", &Moments::n_samples)
       .def("total_weight", &Moments::total_weight)
       .def("mean", query(&Moments::mean))

@@ -42,7 +42,8 @@ struct Options : DecomposeOptions<T> {
   LowRank<T> start;
 
   explicit Options(const Settings& s)
-      : DecomposeOptions<T>{s.refine, s.nonnegative, nullptr, s.max_iter, s.tol, s.seed, interruptible(s.n_threads)} {
+      : DecomposeOptions<T>{
+            s.refine, s.nonnegative, nullptr, s.max_iter, s.tol, s.seed, interruptible(s.n_threads)} {
     if (s.init) this->init = &(start = low_rank<T>(*s.init));
   }
 };
@@ -54,10 +55,11 @@ py::dict describe(const Report& report) {
   for (const RankTrial& trial : report.rank_trials) {
     trials.append(py::make_tuple(trial.rank, trial.relative_error, trial.core_consistency, trial.accepted));
   }
-  return py::dict("relative_error"_a = report.relative_error, "converged"_a = report.converged, "n_iter"_a = report.n_iter,
-                  "start"_a = kStarts[static_cast<int>(report.start)], "unique"_a = report.unique,
-                  "core_consistency"_a = report.core_consistency, "degenerate"_a = report.degenerate,
-                  "complex_only"_a = report.complex_only, "spectrum"_a = report.spectrum, "rank_trials"_a = trials);
+  return py::dict("relative_error"_a = report.relative_error, "converged"_a = report.converged,
+                  "n_iter"_a = report.n_iter, "start"_a = kStarts[static_cast<int>(report.start)],
+                  "unique"_a = report.unique, "core_consistency"_a = report.core_consistency,
+                  "degenerate"_a = report.degenerate, "complex_only"_a = report.complex_only,
+                  "spectrum"_a = report.spectrum, "rank_trials"_a = trials);
 }
 
 constexpr auto kContract = [](const auto&... all) { return contract(all...); };
@@ -73,14 +75,17 @@ py::object decompose_as(const py::array& tensor, Index rank, const Settings& set
 
 template <class T, class... Arguments>
 py::tuple symmetric_as(const Arguments&... arguments) {
-  SymmetricDecomposition<T> found = unlocked([](const auto&... all) { return decompose_symmetric(all...); }, arguments...);
-  return py::make_tuple(to_numpy(std::move(found.weights)), to_numpy(std::move(found.vectors)), describe(found.report));
+  SymmetricDecomposition<T> found =
+      unlocked([](const auto&... all) { return decompose_symmetric(all...); }, arguments...);
+  return py::make_tuple(to_numpy(std::move(found.weights)), to_numpy(std::move(found.vectors)),
+                        describe(found.report));
 }
 
 }  // namespace
 
 void bind_tensors(py::module_& module) {
-  py::class_<Settings>(module, "Settings").def(py::init<bool, bool, std::optional<Terms>, int, double, std::uint64_t, int>());
+  py::class_<Settings>(module, "Settings")
+      .def(py::init<bool, bool, std::optional<Terms>, int, double, std::uint64_t, int>());
 
   module.def("contract", [](const py::array& tensor, const Maps& maps, int n_threads) {
     const auto contract_as = [&](auto scalar) {
@@ -103,26 +108,31 @@ void bind_tensors(py::module_& module) {
   });
   module.def("decompose", [](const py::array& tensor, Index rank, const Settings& settings) {
     if (holds<float>(tensor)) return decompose_as<float, double>(tensor, rank, settings);
-    return with_scalar(tensor, [&](auto scalar) { return decompose_as<decltype(scalar), decltype(scalar)>(tensor, rank, settings); });
-  });
-  module.def("decompose_symmetric", [](const py::array& tensor, const OptionalArray& second_moment, Index rank,
-                                       const Settings& settings) -> py::object {
-    if (second_moment) {
-      return symmetric_as<double>(view<double, 3>(tensor), view<double, 2>(second_moment), rank, Options<double>(settings));
-    }
     return with_scalar(tensor, [&](auto scalar) {
-      using T = decltype(scalar);
-      return symmetric_as<T>(view<T, 3>(tensor), rank, Options<T>(settings));
+      return decompose_as<decltype(scalar), decltype(scalar)>(tensor, rank, settings);
     });
   });
-  module.def("project", [](const Terms& terms, const py::array& samples, int mode, bool nonnegative, int n_threads) {
-    return with_scalar(samples, [&](auto scalar) {
-      using T = decltype(scalar);
-      Projection<T> found =
-          unlocked(project<T>, low_rank<T>(terms), view<T, 3>(samples), mode, nonnegative, interruptible(n_threads));
-      return py::make_tuple(to_numpy(std::move(found.scores)), to_numpy(std::move(found.residuals)));
-    });
-  });
+  module.def("decompose_symmetric",
+             [](const py::array& tensor, const OptionalArray& second_moment, Index rank,
+                const Settings& settings) -> py::object {
+               if (second_moment) {
+                 return symmetric_as<double>(view<double, 3>(tensor), view<double, 2>(second_moment), rank,
+                                             Options<double>(settings));
+               }
+               return with_scalar(tensor, [&](auto scalar) {
+                 using T = decltype(scalar);
+                 return symmetric_as<T>(view<T, 3>(tensor), rank, Options<T>(settings));
+               });
+             });
+  module.def(
+      "project", [](const Terms& terms, const py::array& samples, int mode, bool nonnegative, int n_threads) {
+        return with_scalar(samples, [&](auto scalar) {
+          using T = decltype(scalar);
+          Projection<T> found = unlocked(project<T>, low_rank<T>(terms), view<T, 3>(samples), mode,
+                                         nonnegative, interruptible(n_threads));
+          return py::make_tuple(to_numpy(std::move(found.scores)), to_numpy(std::move(found.residuals)));
+        });
+      });
 }
 
 }  // namespace jennrich::bindings

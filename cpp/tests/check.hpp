@@ -60,8 +60,8 @@ double distance(const A& a, const B& b) {
 
 }  // namespace jennrich::testing
 
-#define TEST(name)                                                                                     \
-  static void name();                                                                                  \
+#define TEST(name)                                                                              \
+  static void name();                                                                           \
   [[maybe_unused]] static const auto& name##_entry = all_tests.emplace_back(Test{#name, name}); \
   static void name()
 #define CHECK(...) check((__VA_ARGS__), #__VA_ARGS__, __LINE__)

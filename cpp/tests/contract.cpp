@@ -10,7 +10,8 @@ void check_against_loops(double tolerance) {
   Tensor<T> expected({2, 19, 3});
   for (Index p = 0; p < 2 * 3; ++p) {
     for (Index j = 0; j < 19; ++j) {
-      for (Index q = 0; q < 5 * 11; ++q) expected(p / 3, j, p % 3) += tensor(q / 11, j, q % 11) * a(q / 11, p / 3) * c(q % 11, p % 3);
+      for (Index q = 0; q < 5 * 11; ++q)
+        expected(p / 3, j, p % 3) += tensor(q / 11, j, q % 11) * a(q / 11, p / 3) * c(q % 11, p % 3);
     }
   }
   CHECK(distance(contract<T>(tensor.view(), {a.view(), std::nullopt, c.view()}), expected) < tolerance);
@@ -23,17 +24,22 @@ TEST(contractions_match_loops) {
 }
 
 TEST(an_unfolding_is_a_factor_times_the_khatri_rao_product) {
-  LowRank<double> terms{Vector<double>({1}), {random_array<double, 2>({3, 1}, 1), random_array<double, 2>({4, 1}, 2), random_array<double, 2>({5, 1}, 3)}};
+  LowRank<double> terms{Vector<double>({1}),
+                        {random_array<double, 2>({3, 1}, 1), random_array<double, 2>({4, 1}, 2),
+                         random_array<double, 2>({5, 1}, 3)}};
   terms.weights(0) = 2;
   const Tensor<double> tensor = contract(terms);
-  const Matrix<double> rows = unfold(tensor.view(), 1), design = khatri_rao(terms.factors[0].view(), terms.factors[2].view());
-  for (Index i = 0; i < 15; ++i) CHECK(std::abs(rows(3, i) - 2 * terms.factors[1](3, 0) * design(i, 0)) < 1e-15);
+  const Matrix<double> rows = unfold(tensor.view(), 1),
+                       design = khatri_rao(terms.factors[0].view(), terms.factors[2].view());
+  for (Index i = 0; i < 15; ++i)
+    CHECK(std::abs(rows(3, i) - 2 * terms.factors[1](3, 0) * design(i, 0)) < 1e-15);
   CHECK(slice(tensor.view(), 2, 4)(1, 3) == tensor(1, 3, 4));
 }
 
 TEST(whitening_an_operator) {
   const auto apply = [](MatrixView<double> block, double* product) {
-    for (Index i = 0; i < block.size(); ++i) product[i] = block(i / block.shape[1], i % block.shape[1]) / (1 + i / block.shape[1]);
+    for (Index i = 0; i < block.size(); ++i)
+      product[i] = block(i / block.shape[1], i % block.shape[1]) / (1 + i / block.shape[1]);
   };
   const Whitening found = whiten(SymmetricOperator{200, apply}, 2);
   CHECK(distance(found.spectrum, std::vector<double>{1, 0.5}) < 1e-10);

@@ -7,7 +7,8 @@ template <class T>
 Tensor<T> planted(std::array<Index, 3> shape, Index rank, bool symmetric = false) {
   LowRank<T> terms{Vector<double>({rank}), {}};
   std::fill_n(terms.weights.data(), rank, 1.0);
-  for (int mode = 0; mode < 3; ++mode) terms.factors[mode] = random_array<T, 2>({shape[mode], rank}, symmetric ? 0 : mode);
+  for (int mode = 0; mode < 3; ++mode)
+    terms.factors[mode] = random_array<T, 2>({shape[mode], rank}, symmetric ? 0 : mode);
   return contract(terms);
 }
 
@@ -32,7 +33,8 @@ TEST(missing_entries_are_recovered) {
   Tensor<double> scattered = whole, banded = whole;
   for (Index i = 0; i < whole.size(); i += 7) scattered.data()[i] = NAN;
   for (Index i = 0; i < 30 * 4; ++i) banded(i / 4, i % 4, i % 4) = NAN;
-  for (const auto* holed : {&scattered, &banded}) CHECK(distance(contract<double>(decompose(holed->view(), 3)), whole) < 1e-8);
+  for (const auto* holed : {&scattered, &banded})
+    CHECK(distance(contract<double>(decompose(holed->view(), 3)), whole) < 1e-8);
 }
 
 TEST(the_rank_is_chosen_and_new_samples_are_scored) {
@@ -45,7 +47,8 @@ TEST(the_rank_is_chosen_and_new_samples_are_scored) {
 TEST(symmetric_decomposition) {
   const Tensor<double> tensor = planted<double>({8, 8, 8}, 5, true);
   const auto found = decompose_symmetric(tensor.view(), 5);
-  CHECK(distance(contract(LowRank<double>{found.weights, {found.vectors, found.vectors, found.vectors}}), tensor) < 1e-10);
+  CHECK(distance(contract(LowRank<double>{found.weights, {found.vectors, found.vectors, found.vectors}}),
+                 tensor) < 1e-10);
 }
 
 TEST(decompositions_have_the_same_bits_on_any_number_of_threads) {
@@ -54,7 +57,8 @@ TEST(decompositions_have_the_same_bits_on_any_number_of_threads) {
   for (Index i = 0; i < tensor.size(); ++i) tensor.data()[i] += 0.05 * random.centred();
   DecomposeOptions<double> one, three;
   one.execution.n_threads = 1, three.execution.n_threads = 3;
-  CHECK(distance(decompose(tensor.view(), 4, one).factors[0], decompose(tensor.view(), 4, three).factors[0]) == 0);
+  CHECK(distance(decompose(tensor.view(), 4, one).factors[0],
+                 decompose(tensor.view(), 4, three).factors[0]) == 0);
 }
 
 TEST(decompose_refuses_bad_input) {

@@ -1,6 +1,6 @@
 // Each kernel against plain loops, at sizes that reach every edge of its tiles.
-#include "check.hpp"
 #include "kernels/kernels.hpp"
+#include "check.hpp"
 
 namespace jennrich::testing {
 namespace {
@@ -22,7 +22,8 @@ template <class T>
 void check_product(Index rows, Index depth, Index cols, int layout) {
   const auto a = random_array<T, 1>({rows * depth}, 1), b = random_array<T, 1>({depth * cols}, 2);
   auto c = random_array<T, 1>({rows * cols}, 3), expected = c;
-  const auto left = laid_out(a.data(), rows, depth, layout & 1), right = laid_out(b.data(), depth, cols, layout & 2);
+  const auto left = laid_out(a.data(), rows, depth, layout & 1),
+             right = laid_out(b.data(), depth, cols, layout & 2);
   const bool add = layout & 8;
   for (Index i = 0; i < rows; ++i) {
     for (Index j = 0; j < cols; ++j) {
@@ -57,14 +58,16 @@ void check_triples(Index size) {
 template <class T>
 void check_posteriors(Index k) {
   constexpr Index kLength = 2 * kPadding, kFeatures = 3;
-  const auto rows = random_array<T, 2>({kFeatures, kLength}, 1), means = random_array<T, 2>({k, kFeatures}, 2);
+  const auto rows = random_array<T, 2>({kFeatures, kLength}, 1),
+             means = random_array<T, 2>({k, kFeatures}, 2);
   const auto offsets = random_array<T, 1>({k}, 3);
   const std::vector<T> slopes(k, 4), weights(kLength, 1);
   Matrix<T> squares({k, kLength}), shares({k, kLength});
   std::vector<T> logs(kLength);
   kernels<T>().distances({rows.data(), kFeatures, kLength, kLength}, means.data(), k, squares.data());
-  kernels<T>().posteriors({squares.data(), k, kLength, kLength}, {k, means.data(), offsets.data(), slopes.data()},
-                          weights.data(), shares.data(), logs.data());
+  kernels<T>().posteriors({squares.data(), k, kLength, kLength},
+                          {k, means.data(), offsets.data(), slopes.data()}, weights.data(), shares.data(),
+                          logs.data());
   for (Index n = 0; n < kLength; ++n) {
     double total = 0, last = 0;
     for (Index j = 0; j < k; ++j) {

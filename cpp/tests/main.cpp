@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
       ++n_failed;
     }
   }
-  std::printf("C++ tests on %s kernels: %d passed, %d failed\n", jennrich::instruction_set(), n_passed, n_failed);
+  std::printf("C++ tests on %s kernels: %d passed, %d failed\n", jennrich::instruction_set(), n_passed,
+              n_failed);
   return n_failed > 0 || n_passed == 0;
 }

@@ -4,18 +4,18 @@
 
 #include "check.hpp"
 
-namespace {
-std::atomic<long> n_allocations{0};
+#ifdef __linux__
+// The linker sends the library's allocations through these.
+static std::atomic<long> n_allocations{0};
+extern "C" {
+void *__real_malloc(std::size_t), *__real_calloc(std::size_t, std::size_t), *__real__Znwm(std::size_t);
+void* __wrap_malloc(std::size_t bytes) { return ++n_allocations, __real_malloc(bytes); }
+void* __wrap_calloc(std::size_t count, std::size_t bytes) {
+  return ++n_allocations, __real_calloc(count, bytes);
 }
-
-void* operator new(std::size_t bytes) {
-  ++n_allocations;
-  if (void* memory = std::malloc(bytes)) return memory;
-  throw std::bad_alloc();
+void* __wrap__Znwm(std::size_t bytes) { return ++n_allocations, __real__Znwm(bytes); }
 }
-void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return ++n_allocations, std::malloc(bytes); }
-__attribute__((noinline)) void operator delete(void* memory) noexcept { std::free(memory); }
-__attribute__((noinline)) void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+#endif
 
 namespace jennrich::testing {
 namespace {
@@ -28,7 +28,8 @@ TEST(moments_match_loops) {
   const auto rows = random_array<double, 2>({301, 7}, 1);
   Tensor<double> expected({7, 7, 7});
   for (Index n = 0; n < 301; ++n) {
-    for (Index at = 0; at < 343; ++at) expected.data()[at] += rows(n, at / 49) * rows(n, at / 7 % 7) * rows(n, at % 7) / 301;
+    for (Index at = 0; at < 343; ++at)
+      expected.data()[at] += rows(n, at / 49) * rows(n, at / 7 % 7) * rows(n, at % 7) / 301;
   }
   CHECK(distance(Moments(7).update(rows.view()).raw3(), expected) < 1e-13);
 }
@@ -39,9 +40,11 @@ TEST(single_rows_and_merges_agree_with_one_update_at_a_large_offset) {
   Moments first(5), second(5);
   for (Index n = 0; n < 77; ++n) first.update(some_rows(shifted, n, 1));
   first.merge(second.update(some_rows(shifted, 77, 123)));
-  CHECK(first.n_samples() == 200 && distance(first.central3(), Moments(5).update(rows.view()).central3()) < 1e-13);
+  CHECK(first.n_samples() == 200 &&
+        distance(first.central3(), Moments(5).update(rows.view()).central3()) < 1e-13);
 }
 
+#ifdef __linux__
 TEST(an_update_on_one_thread_allocates_nothing) {
   const auto rows = random_array<double, 2>({5000, 20}, 1);
   Moments moments(20);
@@ -50,12 +53,14 @@ TEST(an_update_on_one_thread_allocates_nothing) {
   const long before = n_allocations;
   for (Index count : {1, 1, 40, 5000}) moments.update(some_rows(rows, 0, count), {}, one);
   const long after = n_allocations;
-  CHECK(after == before && moments.n_samples() == 5042);
+  CHECK(before > 0 && after == before && moments.n_samples() == 5042);
 }
+#endif
 
 TEST(moments_have_the_same_bits_on_any_number_of_threads) {
   const auto rows = random_array<float, 2>({20'000, 12}, 1);
-  CHECK(distance(Moments(12).update(rows.view(), {}, {1}).central3(), Moments(12).update(rows.view(), {}, {4}).central3()) == 0);
+  CHECK(distance(Moments(12).update(rows.view(), {}, {1}).central3(),
+                 Moments(12).update(rows.view(), {}, {4}).central3()) == 0);
 }
 
 TEST(a_refused_or_cancelled_update_changes_nothing) {
@@ -66,7 +71,8 @@ TEST(a_refused_or_cancelled_update_changes_nothing) {
   CHECK_REFUSES(moments.update(rows.view(), {}, {3}));
   CHECK_REFUSES(moments.update(some_rows(rows, 19'999, 1)));
   const MatrixView<double> endless(rows.data(), {Index{1} << 34, 12}, {0, 1});
-  CHECK(throws<std::runtime_error>([&] { moments.update(endless, {}, {2, [] { throw std::runtime_error("stop"); }}); }));
+  CHECK(throws<std::runtime_error>(
+      [&] { moments.update(endless, {}, {2, [] { throw std::runtime_error("stop"); }}); }));
   CHECK(moments.n_samples() == 10 && distance(moments.central3(), before) == 0);
 }
 

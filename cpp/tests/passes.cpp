@@ -8,8 +8,10 @@ namespace {
 
 TEST(an_expectation_step_shares_out_every_row) {
   const auto rows = random_array<double, 2>({30'001, 5}, 1);
-  const Mixture mixture{Col<double>::Constant(3, 1 / 3.0), RowMat<double>::Identity(3, 5), Col<double>::Ones(3)};
-  const MixtureSums one = expectation({rows.view()}, mixture, {1}), three = expectation({rows.view()}, mixture, {3});
+  const Mixture mixture{Col<double>::Constant(3, 1 / 3.0), RowMat<double>::Identity(3, 5),
+                        Col<double>::Ones(3)};
+  const MixtureSums one = expectation({rows.view()}, mixture, {1}),
+                    three = expectation({rows.view()}, mixture, {3});
   CHECK(std::abs(one.counts.sum() - 30'001) < 0.01 && one.shifts == three.shifts);
 }
 
@@ -25,11 +27,13 @@ TEST(kernel_topics_share_out_every_word) {
   const Corpus corpus{kDocuments, kWords, starts.data(), words.data(), counts.data()};
   for (Index k : {1, 20, 140}) {
     for (double alpha0 : {0.0, 1.5}) {
-      const Matrix<float> table = topic_table(random_array<double, 2>({kWords, k}, 1).view(), 1, alpha0 == 0, {});
+      const Matrix<float> table =
+          topic_table(random_array<double, 2>({kWords, k}, 1).view(), 1, alpha0 == 0, {});
       const std::vector<double> shares(k, 1.0 / k);
       const Topics topics{table.view(), {shares.data(), {k}}, alpha0};
       const TopicSums sums = topic_expectation(corpus, topics, 0, {3});
-      CHECK(std::abs(std::accumulate(sums.counts.data(), sums.counts.data() + k, 0.0) - (kDocuments - 4)) < 0.01);
+      CHECK(std::abs(std::accumulate(sums.counts.data(), sums.counts.data() + k, 0.0) - (kDocuments - 4)) <
+            0.01);
       CHECK(distance(sums.counts, topic_expectation(corpus, topics, 0, {1}).counts) == 0);
       CHECK(std::abs(infer_topics(corpus, topics, {3}).shares(0, 0) - 1.0 / k) < 1e-6);
     }

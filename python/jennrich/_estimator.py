@@ -25,14 +25,16 @@ class MomentModel(BaseEstimator):
 
     def _remember_features(self, n_features: int, columns: tuple[str, ...] | None) -> None:
         self.n_features_in_ = n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if columns:
             self.feature_names_in_ = np.array(columns, object)
 
     def _source_to_apply(self, X: Any, sample_weight: Any = None) -> Source:
         if "n_features_in_" not in vars(self):
             check_is_fitted(self)
-        source = open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True)
+        source = open_source(
+            X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True
+        )
         columns = getattr(self, "feature_names_in_", None)
         # The numbers of a list column have names, x[0] and so on, that no array is expected to carry.
         if is_in_memory(X) and (source.columns or (columns is not None and not columns[0].endswith("[0]"))):

@@ -63,7 +63,9 @@ def contract(
         elif given is not None:
             array = _checks.numeric(given, name)
             if array.ndim not in (1, 2):
-                raise ValueError(f"{name} must be None, an integer, a vector or a matrix, but has shape {array.shape}")
+                raise ValueError(
+                    f"{name} must be None, an integer, a vector or a matrix, but has shape {array.shape}"
+                )
             maps[mode] = array if array.ndim == 2 else array[:, None]
             dropped += [mode] * (array.ndim == 1)
 

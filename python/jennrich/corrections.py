@@ -13,7 +13,14 @@ from ._checks import Array
 from .algebra import contract
 from .whitening import whiten
 
-__all__ = ["dirichlet", "dirichlet_alpha0", "gaussian_noise", "spherical_gaussian", "three_ways", "with_constant"]
+__all__ = [
+    "dirichlet",
+    "dirichlet_alpha0",
+    "gaussian_noise",
+    "spherical_gaussian",
+    "three_ways",
+    "with_constant",
+]
 
 
 def three_ways(vector: Array, matrix: Array) -> Array:
@@ -39,14 +46,18 @@ def with_constant(covariance: Array, third_central: Array) -> tuple[Array, Array
     return second, third
 
 
-def gaussian_noise(mean: Array, covariance: Array, third_central: Array, n_components: int) -> tuple[float, Array]:
+def gaussian_noise(
+    mean: Array, covariance: Array, third_central: Array, n_components: int
+) -> tuple[float, Array]:
     """The `variance` and `skew` of a mixture of spherical Gaussians, from the directions that its means miss.
 
     Returns:
         The sum of p[i] variance[i], and the sum of p[i] variance[i] mean[i].
     """
     if not 1 <= n_components <= len(mean):
-        raise ValueError(f"n_components must be between 1 and the {len(mean)} features, but is {n_components}")
+        raise ValueError(
+            f"n_components must be between 1 and the {len(mean)} features, but is {n_components}"
+        )
     values, vectors = np.linalg.eigh(covariance)
     count = len(mean) - n_components + 1
     variance, noise = float(values[:count].mean()), vectors[:, :count]

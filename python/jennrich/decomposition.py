@@ -50,17 +50,21 @@ class Decomposition:
         """The dense tensor."""
         return np.asarray(contract(self))
 
-    def project(self, T_new: ArrayLike, mode: int = 0, *, n_threads: int | None = None) -> tuple[Array, Array]:
+    def project(
+        self, T_new: ArrayLike, mode: int = 0, *, n_threads: int | None = None
+    ) -> tuple[Array, Array]:
         """Least-squares scores of new samples, stacked along `mode`, with the other factors held fixed.
 
         NaN entries are left out, and a non-negative model gives non-negative scores.
 
         Returns:
-            The scores, a row for each sample on the scale of `factors[mode]`, and each sample's residual norm.
+            A row of scores for each sample, on the scale of `factors[mode]`, and its residual's norm.
         """
         samples, *factors = common_type(_checks.numeric(T_new, "T_new", 3), *self.factors)
         mode = _checks.integer(mode, "mode", 0, 2)
-        return _core.project((self.weights, factors), samples, mode, self.nonnegative, _checks.threads(n_threads))
+        return _core.project(
+            (self.weights, factors), samples, mode, self.nonnegative, _checks.threads(n_threads)
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -90,7 +94,8 @@ class SymmetricDecomposition:
 def _describe(result: Decomposition | SymmetricDecomposition) -> str:
     weights, factors = result.terms()
     shape = " x ".join(str(len(factor)) for factor in factors)
-    return f"<{type(result).__name__}: {shape}, rank {len(weights)}, relative error {result.report.relative_error:.3g}>"
+    error = result.report.relative_error
+    return f"<{type(result).__name__}: {shape}, rank {len(weights)}, relative error {error:.3g}>"
 
 
 def decompose(
@@ -202,9 +207,14 @@ def _warned(report: TensorReport) -> TensorReport:
     if report.complex_only:
         problem = "T has this rank only over the complex numbers. Pass T.astype(complex), or change the rank."
     elif report.degenerate:
-        problem = "The fit is degenerate: large terms cancel one another, or hide in gaps. Try a lower rank, or nonnegative=True."
+        problem = (
+            "The fit is degenerate: large terms cancel one another, or hide in gaps. "
+            "Try a lower rank, or nonnegative=True."
+        )
     elif not report.converged:
-        problem = f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
+        problem = (
+            f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
+        )
     else:
         return report
     warnings.warn(problem, FitWarning, stacklevel=3)

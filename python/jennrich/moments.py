@@ -67,7 +67,9 @@ class Moments:
         first, second = sorted([self._lock, other._lock], key=id)
         with first, threading.Lock() if other is self else second:
             if self.feature_names and other.feature_names and self.feature_names != other.feature_names:
-                raise ValueError(f"cannot merge moments of columns {other.feature_names} into {self.feature_names}")
+                raise ValueError(
+                    f"cannot merge moments of columns {other.feature_names} into {self.feature_names}"
+                )
             self._sums.merge(other._sums)
             self.feature_names = self.feature_names or other.feature_names
         return self
@@ -94,7 +96,9 @@ class Moments:
     def central(self, order: int) -> Array:
         """The dense moment of order 2 or 3 about the mean, divided by the total weight."""
         with self._lock:
-            return self._sums.central2() if _checks.integer(order, "order", 2, 3) == 2 else self._sums.central3()
+            return (
+                self._sums.central2() if _checks.integer(order, "order", 2, 3) == 2 else self._sums.central3()
+            )
 
     def __repr__(self) -> str:
         return f"<Moments: {self.n_samples:,} rows of {self.n_features} features>"
@@ -106,8 +110,10 @@ class Moments:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        sums = [state.pop(name) for name in ("n_samples", "pivot", "pivot_weight", "sums")]
-        vars(self).update(state, _sums=_core.Moments.from_state(*sums, state["projection"]), _lock=threading.Lock())
+        totals = (state.pop(name) for name in ("n_samples", "pivot", "pivot_weight", "sums"))
+        n_samples, pivot, pivot_weight, sums = totals
+        vars(self).update(state, _lock=threading.Lock())
+        self._sums = _core.Moments.from_state(n_samples, pivot, pivot_weight, sums, self.projection)
 
 
 def _moments_of(n_features: int, projection: Array | None, chunk: Chunk) -> Moments:

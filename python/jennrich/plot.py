@@ -1,4 +1,4 @@
-"""Pictures of results. Each function returns a matplotlib figure: show it in a notebook, or call `savefig`."""
+"""Pictures of results. Each is a matplotlib figure: show it in a notebook, or call `savefig`."""
 
 from __future__ import annotations
 
@@ -31,8 +31,12 @@ def factors(result: Decomposition | SymmetricDecomposition) -> Any:
     figure, axes = _grid(1, len(matrices), 4.5 if len(matrices) > 1 else 7, 3.5)
     for mode, (panel, matrix) in enumerate(zip(axes, matrices, strict=True)):
         is_complex = np.iscomplexobj(matrix)
-        lines = panel.plot(abs(matrix) if is_complex else matrix, marker="o" if len(matrix) <= 20 else "", markersize=4)
-        panel.set(xlabel=f"index in mode {mode}", ylabel=("|loading|" if is_complex else "loading") * (mode == 0))
+        lines = panel.plot(
+            abs(matrix) if is_complex else matrix, marker="o" if len(matrix) <= 20 else "", markersize=4
+        )
+        panel.set(
+            xlabel=f"index in mode {mode}", ylabel=("|loading|" if is_complex else "loading") * (mode == 0)
+        )
         panel.xaxis.get_major_locator().set_params(integer=True)
     labels = [f"{term}: {weight:.3g}" for term, weight in enumerate(weights[:10])]
     figure.legend(lines[:10], labels, title="term: weight", loc="outside right upper", frameon=False)
@@ -42,7 +46,9 @@ def factors(result: Decomposition | SymmetricDecomposition) -> Any:
 def spectrum(result: Any) -> Any:
     """The values behind the size of a fitted model, or of a decomposition with `rank="auto"`."""
     is_tensor = isinstance(result, Decomposition | SymmetricDecomposition)
-    report, size = (result.report, len(result.weights)) if is_tensor else (result.report_, result.n_components_)
+    report, size = (
+        (result.report, len(result.weights)) if is_tensor else (result.report_, result.n_components_)
+    )
     values = np.array([value for value in report.spectrum if value > 0])
     if not len(values):
         raise ValueError('This result has no spectrum. A decomposition has one only with rank="auto".')
@@ -51,7 +57,9 @@ def spectrum(result: Any) -> Any:
     numbers = np.arange(1, len(values) + 1)
     panel.semilogy(numbers[:n_used], values[:n_used], "o", label=f"used by the {size} components")
     if len(values) > n_used:
-        panel.semilogy(numbers[n_used:], values[n_used:], "o", color="0.6", fillstyle="none", label="left out")
+        panel.semilogy(
+            numbers[n_used:], values[n_used:], "o", color="0.6", fillstyle="none", label="left out"
+        )
     if getattr(report, "noise_level", 0):
         panel.axhline(report.noise_level, color="0.3", linestyle="--", label="sampling noise")
     panel.set(xlabel="number", ylabel="singular value" if is_tensor else "eigenvalue")
@@ -67,7 +75,9 @@ def mixture(model: Any, X: ArrayLike | None = None) -> Any:
     """
     centre = model.weights_ @ model.means_
     offsets = model.means_ - centre
-    directions = np.linalg.svd(offsets * np.sqrt(model.weights_)[:, None], full_matrices=len(offsets) < 2)[2][:2]
+    directions = np.linalg.svd(offsets * np.sqrt(model.weights_)[:, None], full_matrices=len(offsets) < 2)[2][
+        :2
+    ]
     plane = np.zeros((len(centre), 2))
     plane[:, : len(directions)] = directions.T
     figure, (panel,) = _grid(1, 1, 6, 6)
@@ -75,7 +85,16 @@ def mixture(model: Any, X: ArrayLike | None = None) -> Any:
         rows = _checks.numeric(X, "X", 2)
         rows = rows[:: max(1, -(-len(rows) // _MOST_POINTS))]
         labels = model.predict(lambda: iter([rows]))
-        panel.scatter(*((rows - centre) @ plane).T, c=labels % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=6, alpha=0.4, linewidths=0)
+        panel.scatter(
+            *((rows - centre) @ plane).T,
+            c=labels % 10,
+            cmap="tab10",
+            vmin=-0.5,
+            vmax=9.5,
+            s=6,
+            alpha=0.4,
+            linewidths=0,
+        )
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 80))
     for j, ((x, y), variance) in enumerate(zip(offsets @ plane, model.covariances_, strict=True)):
         outline = x + 1j * y + 2 * np.sqrt(variance) * circle

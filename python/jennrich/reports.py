@@ -41,7 +41,8 @@ class Report:
         known = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, ())}
         width = max(map(len, known)) + 2
         return "\n".join(
-            name.ljust(width) + _show(value).replace("\n", "\n" + " " * width) for name, value in known.items()
+            name.ljust(width) + _show(value).replace("\n", "\n" + " " * width)
+            for name, value in known.items()
         )
 
 

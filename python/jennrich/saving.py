@@ -128,12 +128,23 @@ def load(path: str | os.PathLike[str]) -> Any:
             with np.load(file, allow_pickle=False) as arrays:
                 header = json.loads(arrays[_HEADER].tobytes())
                 if header["version"] > FORMAT_VERSION:
-                    raise ValueError(f"it has format version {header['version']}, which needs a newer jennrich")
+                    raise ValueError(
+                        f"it has format version {header['version']}, which needs a newer jennrich"
+                    )
                 if header["kind"] not in _KINDS:
                     raise ValueError(f"it holds an unknown kind of result, {header['kind']!r}")
                 return _rebuild(header["kind"], _decode(header["state"], arrays))
         except ValueError as error:
             cause = str(error)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RuntimeError,
+        ) as error:
             cause = f"it is damaged ({error})"
     raise ValueError(f"{path}: cannot be read as a result saved by jennrich: {cause}")

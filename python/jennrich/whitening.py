@@ -35,7 +35,9 @@ def whiten(M: Any, rank: int, *, random_state: RandomState = 0, n_threads: int |
         matrix: Any = lambda block: _checks.real(M @ block, "M", 2)  # noqa: E731
     else:
         matrix = M = _checks.real(M, "M", 2)
-    *parts, converged = _core.whiten(matrix, M.shape[0], rank, _checks.seed(random_state), _checks.threads(n_threads))
+    *parts, converged = _core.whiten(
+        matrix, M.shape[0], rank, _checks.seed(random_state), _checks.threads(n_threads)
+    )
     if not converged:
         warnings.warn("The eigenvectors of M did not converge. Is it symmetric?", FitWarning, stacklevel=2)
     return Whitening(*parts)

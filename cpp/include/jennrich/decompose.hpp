@@ -34,9 +34,9 @@ struct Report {
   bool unique = false;
   /// Up to 100, for a tensor that is trilinear within the span of the factors. NaN past the theorem's range.
   double core_consistency = 0;
-  bool degenerate = false;    ///< Large terms cancel one another, or hide in the missing entries.
-  bool complex_only = false;  ///< The tensor is real, and has this rank only over the complex numbers.
-  std::vector<double> spectrum;       ///< With kAutoRank: the singular values behind the choice.
+  bool degenerate = false;       ///< Large terms cancel one another, or hide in the missing entries.
+  bool complex_only = false;     ///< The tensor is real, and has this rank only over the complex numbers.
+  std::vector<double> spectrum;  ///< With kAutoRank: the singular values behind the choice.
   std::vector<RankTrial> rank_trials;  ///< With kAutoRank.
 };
 

@@ -29,7 +29,8 @@ void dot_tile(const T* a, Index a_stride, const T* b, Index b_stride, Index leng
     add(length - kStep, [&](Vec<T> x) { return lane >= T(at + kStep - length) ? x : Vec<T>{}; });
   }
   JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
-    JENNRICH_UNROLL for (int j = 0; j < Cols; ++j) out[i * out_row + j * out_col] += scale * sum(totals[i][j]);
+    JENNRICH_UNROLL for (int j = 0; j < Cols; ++j) out[i * out_row + j * out_col] +=
+        scale * sum(totals[i][j]);
   }
 }
 
@@ -112,7 +113,8 @@ T sum_of_squares(const T* values, Index count) {
 
 template <class T>
 void add_row_dots(PanelView<const T> a, PanelView<const T> b, double* sums) {
-  for (Index j = 0; j < a.features; ++j) sums[j] += dot(a.data + j * a.stride, b.data + j * b.stride, a.length);
+  for (Index j = 0; j < a.features; ++j)
+    sums[j] += dot(a.data + j * a.stride, b.data + j * b.stride, a.length);
 }
 
 }  // namespace jennrich::JENNRICH_VARIANT

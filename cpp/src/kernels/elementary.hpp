@@ -55,7 +55,8 @@ JENNRICH_INLINE Vec<T> log_positive(Vec<T> x) {
   const Vec<T> exponent = Vec<T>(rounder + biased - (one >> kMantissa)) - kRounder<T>;
   const Vec<T> z = (mantissa - 1) / (mantissa + 1), z2 = z * z;
   Vec<T> series = splat(T(2.0 / (2 * Format<T>::kLogTerms + 1)));
-  JENNRICH_UNROLL for (int n = Format<T>::kLogTerms - 1; n >= 0; --n) series = series * z2 + T(2.0 / (2 * n + 1));
+  JENNRICH_UNROLL for (int n = Format<T>::kLogTerms - 1; n >= 0; --n) series =
+      series * z2 + T(2.0 / (2 * n + 1));
   return exponent * T(kLn2) + z * series;
 }
 

@@ -42,12 +42,14 @@ void distances(PanelView<const T> panel, const T* means, Index count, T* out) {
 }
 
 template <class T>
-void posteriors(PanelView<const T> distances, Gaussians<T> model, const T* weights, T* shares, T* log_densities) {
+void posteriors(PanelView<const T> distances, Gaussians<T> model, const T* weights, T* shares,
+                T* log_densities) {
   constexpr int kVectors = kPadding / kLanes<T> < 2 ? 1 : 2;
   for (Index n = 0; n < distances.length; n += kVectors * kLanes<T>) {
     const auto each = [&](auto body) __attribute__((always_inline)) {
       for (Index j = 0; j < model.count; ++j) {
-        JENNRICH_UNROLL for (int v = 0; v < kVectors; ++v) body(j, v, j * distances.stride + n + v * kLanes<T>);
+        JENNRICH_UNROLL for (int v = 0; v < kVectors; ++v)
+            body(j, v, j * distances.stride + n + v * kLanes<T>);
       }
     };
     Vec<T> peak[kVectors], total[kVectors] = {};

@@ -43,8 +43,8 @@ struct Document {
   const float* counts;
 };
 
-/// A row for each word. Rows are padded with zeros to `stride`, a multiple of kPadding, and so is every vector
-/// that goes with the table.
+/// A row for each word. Rows are padded with zeros to `stride`, a multiple of kPadding, and so is every
+/// vector that goes with the table.
 template <class T>
 struct WordTable {
   T* data;
@@ -59,24 +59,26 @@ struct TopicModel {
 
 /// What is known of one document's topics.
 struct Belief {
-  float* weights;  ///< For each topic: how strongly it draws a word.
-  float* counts;   ///< For each topic: its expected number of words,
-  float* squares;  ///< and the sum of their squared probabilities.
-  float* scratch;  ///< For each topic.
+  float* weights;      ///< For each topic: how strongly it draws a word.
+  float* counts;       ///< For each topic: its expected number of words,
+  float* squares;      ///< and the sum of their squared probabilities.
+  float* scratch;      ///< For each topic.
   float* word_counts;  ///< For each word, with kPadding to spare: its count,
-  float* totals;   ///< and the sum over topics of weight times probability.
+  float* totals;       ///< and the sum over topics of weight times probability.
 };
 
 template <class T>
 struct Kernels {
   /// c = scale * a b, added to c if `add`.
-  void (*multiply)(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add);
+  void (*multiply)(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale,
+                   bool add);
   /// Row-major sums[i, j] += a[i] . b[j]. With `upper`, entries below the diagonal may be skipped.
   void (*add_pairs)(PanelView<const T> a, PanelView<const T> b, bool upper, double* sums);
   /// sums[i <= j <= l] += sum of a[i] b[j] c[l]: for each j in turn, a row-major block over (i, l).
   void (*add_triples)(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, double* sums);
   /// panel[f, n] = (rows[n, f] - origin[f]) * scale, subtracted in double precision.
-  void (*load_doubles)(Strided<const double> rows, const double* origin, double scale, T* panel, Index stride);
+  void (*load_doubles)(Strided<const double> rows, const double* origin, double scale, T* panel,
+                       Index stride);
   void (*load_floats)(Strided<const float> rows, const double* origin, double scale, T* panel, Index stride);
   /// out[f, n] = panel[f, n] * weights[n].
   void (*weigh)(PanelView<const T> panel, const T* weights, T* out);
@@ -104,8 +106,8 @@ struct Kernels {
 struct TopicKernels {
   /// Mean-field steps, until one moves fewer than `tol` words between topics.
   void (*settle)(Document document, TopicModel model, int max_steps, float tol, Belief belief);
-  /// Assigns each word by the settled counts of the other words, and adds that to sums[word] unless it is null.
-  /// Returns the sum of count * log(total).
+  /// Assigns each word by the settled counts of the other words, and adds that to sums[word] unless it is
+  /// null. Returns the sum of count * log(total).
   double (*assign)(Document document, TopicModel model, Belief belief, float* sums);
   /// draws += how often each topic is expected to have been drawn from the prior, and not copied.
   void (*add_prior_draws)(TopicModel model, Belief belief, float* draws);

@@ -12,8 +12,8 @@ JENNRICH_INLINE void load_four(const In* from, Vec<double, 4>& to) {
 
 /// Four rows by four contiguous features.
 template <class In, class T>
-JENNRICH_INLINE void load_square(const In* rows, Index row_stride, const double* origin, double scale, T* panel,
-                                 Index stride) {
+JENNRICH_INLINE void load_square(const In* rows, Index row_stride, const double* origin, double scale,
+                                 T* panel, Index stride) {
   Vec<double, 4> centre, row;
   Vec<T, 4> r[4];
   load_four(origin, centre);
@@ -21,8 +21,10 @@ JENNRICH_INLINE void load_square(const In* rows, Index row_stride, const double*
     load_four(rows + i * row_stride, row);
     r[i] = __builtin_convertvector((row - centre) * scale, Vec<T, 4>);
   }
-  const Vec<T, 4> even01 = JENNRICH_SHUFFLE(r[0], r[1], 0, 4, 2, 6), odd01 = JENNRICH_SHUFFLE(r[0], r[1], 1, 5, 3, 7);
-  const Vec<T, 4> even23 = JENNRICH_SHUFFLE(r[2], r[3], 0, 4, 2, 6), odd23 = JENNRICH_SHUFFLE(r[2], r[3], 1, 5, 3, 7);
+  const Vec<T, 4> even01 = JENNRICH_SHUFFLE(r[0], r[1], 0, 4, 2, 6),
+                  odd01 = JENNRICH_SHUFFLE(r[0], r[1], 1, 5, 3, 7);
+  const Vec<T, 4> even23 = JENNRICH_SHUFFLE(r[2], r[3], 0, 4, 2, 6),
+                  odd23 = JENNRICH_SHUFFLE(r[2], r[3], 1, 5, 3, 7);
   store(panel, JENNRICH_SHUFFLE(even01, even23, 0, 1, 4, 5));
   store(panel + stride, JENNRICH_SHUFFLE(odd01, odd23, 0, 1, 4, 5));
   store(panel + 2 * stride, JENNRICH_SHUFFLE(even01, even23, 2, 3, 6, 7));

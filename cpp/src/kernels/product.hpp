@@ -21,7 +21,8 @@ JENNRICH_INLINE Strided<T> block(const Strided<T>& m, Index row, Index col, Inde
 
 /// The rows of `b` are contiguous, and hold `Vectors` whole vectors unless `Ragged`; `c` may be narrower.
 template <int Rows, int Vectors, bool Ragged, class T>
-void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const Strided<T>& c, T scale, bool add) {
+void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const Strided<T>& c, T scale,
+                  bool add) {
   constexpr int kStep = kLanes<T>, kLast = Vectors - 1;
   const Tail<T> tail(c.cols - kLast * kStep);
   Vec<T> totals[Rows][Vectors] = {};
@@ -29,7 +30,8 @@ void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const S
   const Index down = a.row_stride, across = a.col_stride;
   for (Index k = a.cols; k > 0; --k, column += across, b += b_stride) {
     Vec<T> right[Vectors];
-    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) right[j] = Ragged && j == kLast ? tail.load(b + j * kStep) : load(b + j * kStep);
+    JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) right[j] =
+        Ragged && j == kLast ? tail.load(b + j * kStep) : load(b + j * kStep);
     JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
       const Vec<T> left = splat(column[i * down]);
       JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) totals[i][j] += left * right[j];
@@ -48,7 +50,7 @@ void product_tile(const Strided<const T>& a, const T* b, Index b_stride, const S
     JENNRICH_UNROLL for (int i = 0; i < Rows; ++i) {
       JENNRICH_UNROLL for (int j = 0; j < Vectors; ++j) {
         T* to = out.data + i * out.row_stride + j * kStep;
-        j < kLast || out.cols == Vectors * kStep ? store(to, totals[i][j]) : tail.store(to, totals[i][j]);
+        j < kLast || out.cols == Vectors* kStep ? store(to, totals[i][j]) : tail.store(to, totals[i][j]);
       }
     }
     return;
@@ -80,7 +82,8 @@ void pack(Strided<const T> b, Index width, T* packed) {
 }
 
 template <class T>
-void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add) {
+void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale,
+                       bool add) {
   constexpr Index kDepth = 128, kWidth = 512 / sizeof(T), kTileCols = kTileVectors * kLanes<T>;
   alignas(64) T packed[kDepth * kWidth];
   for (Index col = 0; col < b.cols; col += kWidth) {
@@ -100,7 +103,8 @@ void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, con
             const Strided<T> out = block(c, row, col + j, kTileRows, kTileCols);
             with_size<kTileVectors>((out.cols + kLanes<T> - 1) / kLanes<T>, [&](auto vectors) {
               auto* tile = product_tile<rows.value, vectors.value, false, T>;
-              if (ragged && out.cols % kLanes<T> != 0) tile = product_tile<rows.value, vectors.value, Tail<T>::kIsFast, T>;
+              if (ragged && out.cols % kLanes<T> != 0)
+                tile = product_tile<rows.value, vectors.value, Tail<T>::kIsFast, T>;
               tile(left, right.data + j, right.row_stride, out, scale, add || k > 0);
             });
           }
@@ -130,14 +134,15 @@ void multiply_by_dots(const Strided<const T>& a, const Strided<const T>& b, cons
 template <class T>
 JENNRICH_INLINE double tile_cost(const Strided<const T>& b, const Strided<T>& c) {
   const double vectors = double((c.cols + kLanes<T> - 1) / kLanes<T>), depth = double(b.rows);
-  return greatest(double(c.rows) * vectors / 2, 2.0) * depth + (b.col_stride == 1 ? 0 : depth * double(b.cols)) +
+  return greatest(double(c.rows) * vectors / 2, 2.0) * depth +
+         (b.col_stride == 1 ? 0 : depth * double(b.cols)) +
          (c.col_stride == 1 ? 0 : double(c.rows) * double(c.cols) * (1 + depth / 128));
 }
 
 template <class T>
 void multiply(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add) {
   const double plain = tile_cost(b, c), flipped = tile_cost(transposed(a), transposed(c));
-  const double dots = double(c.rows) * double(c.cols) * (double(a.cols) / (1.8 * kLanes<T>) + 3);
+  const double dots = double(c.rows) * double(c.cols) * (double(a.cols) / (1.8 * kLanes<T>)+3);
   const bool by_dots =
       a.col_stride == 1 && b.row_stride == 1 && a.cols >= kLanes<T> && dots < least(plain, flipped);
   if (!add && (by_dots || a.cols == 0)) {

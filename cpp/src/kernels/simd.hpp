@@ -97,7 +97,8 @@ struct Tail {
   JENNRICH_INLINE explicit Tail(Index n) : count(n) {}
   JENNRICH_INLINE Vec<T> load(const T* from) const {
 #if defined(__AVX2__)
-    const auto mask = __m256i(Vec<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < std::int32_t(count * sizeof(T) / 4));
+    const auto mask =
+        __m256i(Vec<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < std::int32_t(count * sizeof(T) / 4));
     return Vec<T>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), mask));
 #else
     Vec<T> value = {};

@@ -14,7 +14,8 @@ template <class Body>
 JENNRICH_INLINE void with_width(Index width, const Body& body) {
   constexpr int kMost = 8;
   if (width > kMost * kFloats) return body(width);
-  with_size<kMost>((width + kFloats - 1) / kFloats, [&](auto vectors) { body(Size<vectors.value * kFloats>{}); });
+  with_size<kMost>((width + kFloats - 1) / kFloats,
+                   [&](auto vectors) { body(Size<vectors.value * kFloats>{}); });
 }
 
 /// totals[i] = the sum over j of term(i, j), up to a multiple of four.
@@ -70,7 +71,8 @@ inline void settle(Document document, TopicModel model, int max_steps, float tol
   store(belief.word_counts + document.size, Floats{});
   store(belief.totals + document.size, splat(1.0f));
   __builtin_memcpy(belief.word_counts, document.counts, document.size * sizeof(float));
-  with_width(model.table.width, [&](auto width) { settle_in(width, document, model, max_steps, tol, belief); });
+  with_width(model.table.width,
+             [&](auto width) { settle_in(width, document, model, max_steps, tol, belief); });
 }
 
 template <class Width>
@@ -88,7 +90,8 @@ double assign_in(Width width, Document document, TopicModel model, Belief belief
     const std::int32_t* words = document.words + first;
     const float* counts = belief.word_counts + first;
     float *totals = belief.totals + first, own[kRun];
-    for (Index i = 0; i < size; i += kFloats) store(own + i, least(load(counts + i), splat(1.0f)) / load(totals + i));
+    for (Index i = 0; i < size; i += kFloats)
+      store(own + i, least(load(counts + i), splat(1.0f)) / load(totals + i));
     const auto odds = [&](Index i, Index j) __attribute__((always_inline)) {
       const Floats probability = load(model.table.data + words[i] * stride + j);
       const Floats others = load(belief.scratch + j) - own[i] * probability * load(belief.weights + j);
@@ -119,12 +122,13 @@ double assign_in(Width width, Document document, TopicModel model, Belief belief
 
 inline double assign(Document document, TopicModel model, Belief belief, float* sums) {
   double log_likelihood = 0;
-  with_width(model.table.width, [&](auto width) { log_likelihood = assign_in(width, document, model, belief, sums); });
+  with_width(model.table.width,
+             [&](auto width) { log_likelihood = assign_in(width, document, model, belief, sums); });
   return log_likelihood;
 }
 
-// In the urn scheme, n words of a topic took a (digamma(a + n) - digamma(a)) draws from the prior. That is far
-// from linear near zero, so the count is taken as binomial, and its chance of being zero is set apart.
+// In the urn scheme, n words of a topic took a (digamma(a + n) - digamma(a)) draws from the prior. That is
+// far from linear near zero, so the count is taken as binomial, and its chance of being zero is set apart.
 inline void add_prior_draws(TopicModel model, Belief belief, float* draws) {
   const auto exp_digamma = [](Floats x) { return x - 0.5f + 1 / (24 * x - 7.7f); };  // for x >= 1
   for (Index j = 0; j < model.table.width; j += kFloats) {

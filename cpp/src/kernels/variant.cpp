@@ -42,6 +42,10 @@ constexpr Kernels<T> typed_kernels() {
 
 // A constant, so that no code of this variant runs while the library loads.
 extern const KernelSet kSet;
-constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>(), {settle, assign, add_prior_draws}, JENNRICH_SOLVER::symmetric_eigen};
+constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT),
+                         typed_kernels<double>(),
+                         typed_kernels<float>(),
+                         {settle, assign, add_prior_draws},
+                         JENNRICH_SOLVER::symmetric_eigen};
 
 }  // namespace jennrich::JENNRICH_VARIANT

@@ -9,7 +9,8 @@ template <>
 Eigensystem<double, double> hermitian_eigen(const Mat<double>& matrix) {
   const Index size = matrix.rows();
   Eigensystem<double, double> result{Col<double>(size), Mat<double>(size, size)};
-  if (size > 0) kernel_set().symmetric_eigen(matrix.data(), size, result.values.data(), result.vectors.data());
+  if (size > 0)
+    kernel_set().symmetric_eigen(matrix.data(), size, result.values.data(), result.vectors.data());
   return result;
 }
 

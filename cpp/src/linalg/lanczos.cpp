@@ -34,7 +34,8 @@ class KrylovSpace {
       const auto [squares, axes] = hermitian_eigen(product(&team_, block.transpose(), block));
       const Index kept = (squares.array() > std::max(noise * noise, 1e-13 * squares[0])).count();
       if (kept == 0) return false;
-      block = times(team_, block, axes.leftCols(kept) * squares.head(kept).cwiseSqrt().cwiseInverse().asDiagonal());
+      block = times(team_, block,
+                    axes.leftCols(kept) * squares.head(kept).cwiseSqrt().cwiseInverse().asDiagonal());
       // A well-conditioned block that lost little to cancellation is orthogonal already.
       if (round == 1 || squares[kept - 1] > std::max(1e-4 * squares[0], 1e18 * noise * noise)) break;
       take_out_of(block);
@@ -98,7 +99,8 @@ Block starting_block(Index size, Index width, const EigenOptions& options) {
   for (Index i = 0; i < size; ++i) {
     // The trace of noise keeps the block's rank full whatever the guess.
     for (Index j = 0; j < width; ++j) {
-      block(i, j) = j < given ? options.start(i, j) + 1e-4 * spread * random.centred() : spread * random.centred();
+      block(i, j) =
+          j < given ? options.start(i, j) + 1e-4 * spread * random.centred() : spread * random.centred();
     }
   }
   return block;
@@ -116,13 +118,15 @@ Eigenpairs package(const Col<double>& values, const Block& vectors, bool converg
 }
 
 // `leftover` is what the last product left outside the space.
-double largest_residual(Team& team, const Block& leftover, const Eigensystem<double, double>& ritz, Index count) {
+double largest_residual(Team& team, const Block& leftover, const Eigensystem<double, double>& ritz,
+                        Index count) {
   const Block residuals = times(team, leftover, ritz.vectors.bottomLeftCorner(leftover.cols(), count));
   return residuals.colwise().norm().maxCoeff() / std::max(ritz.values.cwiseAbs().maxCoeff(), 1e-300);
 }
 
 void check_count(Index size, Index count) {
-  require(1 <= count && count <= size, "rank must be between 1 and the matrix's size, ", size, ", but is ", count);
+  require(1 <= count && count <= size, "rank must be between 1 and the matrix's size, ", size, ", but is ",
+          count);
 }
 
 Eigenpairs lanczos(Team& team, const SymmetricOperator& matrix, Index count, const EigenOptions& options) {
@@ -174,15 +178,22 @@ Eigenpairs leading_eigenpairs(MatrixView<double> matrix, Index count, const Eige
   require(dense.allFinite(), "the matrix must be finite, but holds NaN or infinity");
   require((dense - dense.transpose()).cwiseAbs().maxCoeff() <= 1e-6 * dense.cwiseAbs().maxCoeff(),
           "the matrix must be symmetric; average it with its transpose if it only nearly is");
-  if (size <= (kBlocksBeforeRestart + 1) * block_width(size, count)) {
-    const auto [values, vectors] = hermitian_eigen(dense);
-    return package(values.head(count), vectors.leftCols(count), true);
+  const Index width = block_width(size, count);
+  if (size > (kBlocksBeforeRestart + 1) * width) {
+    Team team(options.execution);
+    const auto apply = [&](MatrixView<double> block, double* image) {
+      multiply(&team, dense, block, Eigen::Map<Block>(image, size, block.shape[1]));
+    };
+    // Without a gap in the spectrum, iterating may cost more than the dense solver, so it gets no more time.
+    EigenOptions limited = options;
+    const double affordable = 3.0 * size * size / (width * (size + 100.0 * width));
+    if (options.tol > 0)
+      limited.max_products = static_cast<int>(std::min<double>(options.max_products, affordable));
+    Eigenpairs pairs = lanczos(team, {size, apply}, count, limited);
+    if (pairs.converged || limited.max_products == options.max_products) return pairs;
   }
-  Team team(options.execution);
-  const auto apply = [&](MatrixView<double> block, double* image) {
-    multiply(&team, dense, block, Eigen::Map<Block>(image, size, block.shape[1]));
-  };
-  return lanczos(team, {size, apply}, count, options);
+  const auto [values, vectors] = hermitian_eigen(dense);
+  return package(values.head(count), vectors.leftCols(count), true);
 }
 
 }  // namespace jennrich

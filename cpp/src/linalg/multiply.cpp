@@ -14,7 +14,8 @@ Strided<T> transposed(Strided<T> m) {
 
 template <class T>
 Strided<T> row_block(Strided<T> m, const Blocks& blocks, Index block) {
-  return {m.data + blocks.begin(block) * m.row_stride, blocks.length(block), m.cols, m.row_stride, m.col_stride};
+  return {m.data + blocks.begin(block) * m.row_stride, blocks.length(block), m.cols, m.row_stride,
+          m.col_stride};
 }
 
 // A small result of a long sum: threads share the summed index.
@@ -25,8 +26,9 @@ void multiply_long(Team& team, Strided<const T> a, Strided<const T> b, Strided<T
   team.for_each_ordered(
       blocks.count(),
       [&](Index block, int worker) {
-        kernels<T>().multiply(transposed(row_block(transposed(a), blocks, block)), row_block(b, blocks, block),
-                                   {parts[worker].data(), c.rows, c.cols, c.cols, 1}, scale, false);
+        kernels<T>().multiply(transposed(row_block(transposed(a), blocks, block)),
+                              row_block(b, blocks, block), {parts[worker].data(), c.rows, c.cols, c.cols, 1},
+                              scale, false);
       },
       [&](Index block, int worker) {
         const RowMat<T>& part = parts[worker];
@@ -73,13 +75,17 @@ void update_each(const Strided<Complex>& c, Update update, Value value) {
   for (Index i = 0; i < c.rows; ++i) {
     for (Index j = 0; j < c.cols; ++j) {
       Complex& to = c.data[i * c.row_stride + j * c.col_stride];
-      to = update == Update::kAssign ? value(i, j) : update == Update::kAdd ? to + value(i, j) : to - value(i, j);
+      to = update == Update::kAssign ? value(i, j)
+           : update == Update::kAdd  ? to + value(i, j)
+                                     : to - value(i, j);
     }
   }
 }
 
-// `left` is contiguous along its rows. One real product, whose right factor has two rows for each row b: b and ib.
-void multiply_wide_left(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
+// `left` is contiguous along its rows. One real product, whose right factor has two rows for each row b: b
+// and ib.
+void multiply_wide_left(Team* team, const Operand<Complex>& left, const Operand<Complex>& right,
+                        const Strided<Complex>& c, Update update) {
   const Strided<const Complex>& a = left.values;
   const RowMat<Complex> b = copy_of(right, right.conjugated);
   RowMat<Complex> doubled(2 * b.rows(), b.cols());
@@ -89,7 +95,8 @@ void multiply_wide_left(Team* team, const Operand<Complex>& left, const Operand<
   }
   const auto real_product = [&](Strided<Complex> to, Update how) {
     multiply_into<double>(team, interleaved(a.data, a.rows, a.cols, a.row_stride),
-                          interleaved(doubled.data(), doubled.rows(), b.cols(), b.cols()), interleaved(to), how);
+                          interleaved(doubled.data(), doubled.rows(), b.cols(), b.cols()), interleaved(to),
+                          how);
   };
   if (c.col_stride == 1 || c.cols == 1) return real_product(c, update);
   RowMat<Complex> result(c.rows, c.cols);
@@ -98,7 +105,8 @@ void multiply_wide_left(Team* team, const Operand<Complex>& left, const Operand<
 }
 
 // `right` is contiguous along its rows. One real product gives Re(a) b above Im(a) b.
-void multiply_wide_right(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
+void multiply_wide_right(Team* team, const Operand<Complex>& left, const Operand<Complex>& right,
+                         const Strided<Complex>& c, Update update) {
   const Strided<const Complex>& b = right.values;
   const RowMat<Complex> a = copy_of(left, left.conjugated != right.conjugated);
   RowMat<double> parts(2 * a.rows(), a.cols());
@@ -119,10 +127,13 @@ Operand<Complex> transposed(Operand<Complex> m) {
 }
 
 // The larger factor is read where it lies, and only the smaller one is rearranged.
-void multiply_complex(Team* team, const Operand<Complex>& left, const Operand<Complex>& right, const Strided<Complex>& c, Update update) {
-  if (c.rows < c.cols) return multiply_complex(team, transposed(right), transposed(left), transposed(c), update);
+void multiply_complex(Team* team, const Operand<Complex>& left, const Operand<Complex>& right,
+                      const Strided<Complex>& c, Update update) {
+  if (c.rows < c.cols)
+    return multiply_complex(team, transposed(right), transposed(left), transposed(c), update);
   if (left.values.col_stride == 1) return multiply_wide_left(team, left, right, c, update);
-  if (left.values.row_stride == 1) return multiply_wide_right(team, transposed(right), transposed(left), transposed(c), update);
+  if (left.values.row_stride == 1)
+    return multiply_wide_right(team, transposed(right), transposed(left), transposed(c), update);
   const RowMat<Complex> contiguous = copy_of(left, left.conjugated);
   multiply_wide_left(team, contiguous, right, c, update);
 }
@@ -130,7 +141,8 @@ void multiply_complex(Team* team, const Operand<Complex>& left, const Operand<Co
 }  // namespace
 
 template <class T>
-void multiply_into(Team* team, const Operand<T>& left, const Operand<T>& right, const Strided<T>& c, Update update) {
+void multiply_into(Team* team, const Operand<T>& left, const Operand<T>& right, const Strided<T>& c,
+                   Update update) {
   if constexpr (kIsComplex<T>) {
     multiply_complex(team, left, right, c, update);
   } else {

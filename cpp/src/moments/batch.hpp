@@ -48,7 +48,8 @@ class Batch {
 
   /// The weighted sum of one feature.
   double total(Index feature) const {
-    return std::inner_product(rows_.feature(feature), rows_.feature(feature) + count(), weights_.feature(0), 0.0);
+    return std::inner_product(rows_.feature(feature), rows_.feature(feature) + count(), weights_.feature(0),
+                              0.0);
   }
 
  private:

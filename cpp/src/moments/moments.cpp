@@ -19,8 +19,9 @@ struct Workspace {
 Index checked_width(Index n_features, MatrixView<double> projection) {
   require(n_features >= 1, "n_features must be at least 1, but is ", n_features);
   const bool projected = projection.data != nullptr;
-  require(!projected || (projection.shape[0] == n_features && projection.shape[1] >= 1), "projection must have ",
-          n_features, " rows and at least one column, but is ", projection.shape[0], " x ", projection.shape[1]);
+  require(!projected || (projection.shape[0] == n_features && projection.shape[1] >= 1),
+          "projection must have ", n_features, " rows and at least one column, but is ", projection.shape[0],
+          " x ", projection.shape[1]);
   const Index width = projected ? projection.shape[1] : n_features;
   require_memory(3 * 8 * PackedCube::entry_count(width + 1.0) + 2048.0 * n_features,
                  "third moments of this width (a projection makes them narrower)");
@@ -58,7 +59,9 @@ struct Moments::Accumulator {
   }
 
   Index capacity() const { return Panel<double>::capacity_for(std::max(n_features, width)); }
-  Workspace make_workspace() const { return {Batch(n_features, projection, capacity()), PackedCube(width + 1)}; }
+  Workspace make_workspace() const {
+    return {Batch(n_features, projection, capacity()), PackedCube(width + 1)};
+  }
 
   // Writes (from - to), projected. A null `to` is the origin.
   void difference(const double* from, const double* to, double* result) const {
@@ -88,19 +91,19 @@ struct Moments::Accumulator {
       return worker > 0 ? *borrowed[worker - 1] : own;
     };
     std::atomic<bool> clean{true};
-      team.for_each_ordered(
-          segments.count(),
-          [&](Index segment, int worker) {
-            auto& [batch, partial] = workspace(worker);
-            for (Index first = segments.begin(segment); clean && first < segments.end(segment); first += step) {
-              team.checkpoint();
-              const Index count = std::min(step, segments.end(segment) - first);
-              if (!batch.append(rows, weights, first, count, next_pivot.data(), projection)) clean = false;
-              batch.drain_into(partial);
-            }
-          },
-          [&](Index, int worker) { workspace(worker).sums.entries().drain_into(incoming.entries().data()); });
-      if (!clean) refuse_values(rows);
+    team.for_each_ordered(
+        segments.count(),
+        [&](Index segment, int worker) {
+          auto& [batch, partial] = workspace(worker);
+          for (Index first = segments.begin(segment); clean && first < segments.end(segment); first += step) {
+            team.checkpoint();
+            const Index count = std::min(step, segments.end(segment) - first);
+            if (!batch.append(rows, weights, first, count, next_pivot.data(), projection)) clean = false;
+            batch.drain_into(partial);
+          }
+        },
+        [&](Index, int worker) { workspace(worker).sums.entries().drain_into(incoming.entries().data()); });
+    if (!clean) refuse_values(rows);
   }
 
   // Takes `next_pivot`, which belongs to a row of `weight`, as the pivot.
@@ -149,13 +152,15 @@ struct Moments::Accumulator {
 Moments::Moments(Index n_features, MatrixView<double> projection)
     : self_(std::make_unique<Accumulator>(n_features, projection)) {}
 
-Moments::Moments(const State& state, MatrixView<double> projection) : Moments(state.pivot.size(), projection) {
+Moments::Moments(const State& state, MatrixView<double> projection)
+    : Moments(state.pivot.size(), projection) {
   Buffer<double>& sums = self_->sums.entries();
   const auto finite = [](const Vector<double>& values) {
     return Eigen::Map<const Col<double>>(values.data(), values.size()).allFinite();
   };
-  require(state.sums.size() == sums.size() && finite(state.sums) && finite(state.pivot) && state.n_samples >= 0 &&
-              state.pivot_weight >= 0 && (state.pivot_weight > 0) == (state.sums(0) > 0),
+  require(state.sums.size() == sums.size() && finite(state.sums) && finite(state.pivot) &&
+              state.n_samples >= 0 && state.pivot_weight >= 0 &&
+              (state.pivot_weight > 0) == (state.sums(0) > 0),
           "the saved moments are not consistent with one another");
   std::copy_n(state.sums.data(), sums.size(), sums.data());
   std::copy_n(state.pivot.data(), state.pivot.size(), self_->pivot.data());
@@ -180,7 +185,8 @@ Moments& Moments::update(const Rows& rows, VectorView<double> weights, const Exe
   const bool new_pivot = weight > 2 * self.pivot_weight || self.pivot_weight == 0;
 
   if (!new_pivot && n_rows <= kFewRows) {
-    if (!self.waiting.append(rows, weights, 0, n_rows, self.pivot.data(), self.projection)) refuse_values(rows);
+    if (!self.waiting.append(rows, weights, 0, n_rows, self.pivot.data(), self.projection))
+      refuse_values(rows);
     if (self.waiting.count() >= kFewRows) self.waiting.drain_into(self.sums);
   } else {
     for (Index f = 0; f < self.n_features; ++f) {

@@ -50,7 +50,8 @@ Tensor<double> PackedCube::dense(Index first, double scale) const {
 Matrix<double> PackedCube::second_sums(double scale) const {
   Matrix<double> result({size_ - 1, size_ - 1});
   for (Index j = 1; j < size_; ++j) {
-    for (Index l = j; l < size_; ++l) result(j - 1, l - 1) = result(l - 1, j - 1) = scale * entries_[block(j) + l - j];
+    for (Index l = j; l < size_; ++l)
+      result(j - 1, l - 1) = result(l - 1, j - 1) = scale * entries_[block(j) + l - j];
   }
   return result;
 }

@@ -20,8 +20,8 @@ void refuse_values(const Rows& rows, Index first_row) {
 Index check_rows(const Rows& rows, Index n_features, VectorView<double> weights) {
   const Index n_rows = row_count(rows);
   require(n_rows >= 0, "the number of rows must not be negative, but is ", n_rows);
-  require(feature_count(rows) == n_features, "the data has ", feature_count(rows), " features, but ", n_features,
-          " are expected");
+  require(feature_count(rows) == n_features, "the data has ", feature_count(rows), " features, but ",
+          n_features, " are expected");
   require(n_rows == 0 || std::visit([](const auto& view) { return view.data != nullptr; }, rows),
           "the data is a null pointer");
   if (!weights.data) return 0;

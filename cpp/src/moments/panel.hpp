@@ -67,11 +67,13 @@ class Panel {
   }
 
   /// Takes (rows[first + n] - origin) * scale for n < count, after the first `kept` observations.
-  void load(const Rows& rows, Index first, Index count, const double* origin, double scale = 1, Index kept = 0) {
+  void load(const Rows& rows, Index first, Index count, const double* origin, double scale = 1,
+            Index kept = 0) {
     std::visit(
         [&](const auto& view) {
           const auto [down, across] = view.strides;
-          load_transposed<T>({view.data + first * down, count, view.shape[1], down, across}, origin, scale, feature(0) + kept, stride_);
+          load_transposed<T>({view.data + first * down, count, view.shape[1], down, across}, origin, scale,
+                             feature(0) + kept, stride_);
         },
         rows);
     resize(kept + count);
@@ -114,13 +116,15 @@ PanelView<const T> without_first(PanelView<const T> panel) {
 /// Whole panels, and enough of them to dwarf the cost of adding up `n_sums` partial sums afterwards.
 inline Blocks segments_of(Index n_rows, Index capacity, double cost_per_row, Index n_sums) {
   const Index worthwhile = static_cast<Index>(600.0 * n_sums / cost_per_row);
-  return Blocks::of_work(n_rows, cost_per_row, round_up(std::max<Index>(std::min(worthwhile, n_rows / 8), 1), capacity));
+  return Blocks::of_work(n_rows, cost_per_row,
+                         round_up(std::max<Index>(std::min(worthwhile, n_rows / 8), 1), capacity));
 }
 
 /// The shape of every dense pass. Each worker has a state from `make`; add(state, first, count) takes one
 /// panel's rows into it, and drain(state) moves it into the total, in a fixed order.
 template <class Make, class Add, class Drain>
-void for_each_panel(Team& team, Index n_rows, Index capacity, double cost_per_row, Index n_sums, Make make, Add add, Drain drain) {
+void for_each_panel(Team& team, Index n_rows, Index capacity, double cost_per_row, Index n_sums, Make make,
+                    Add add, Drain drain) {
   const Blocks segments = segments_of(n_rows, capacity, cost_per_row, n_sums);
   PerWorker states(team, make);
   team.for_each_ordered(

@@ -21,18 +21,21 @@ struct Corpus {
   Index position = 0;
 
   Index n_entries() const { return starts[n_documents] - starts[0]; }
-  Document operator[](Index i) const { return {starts[i + 1] - starts[i], words + starts[i], counts + starts[i]}; }
+  Document operator[](Index i) const {
+    return {starts[i + 1] - starts[i], words + starts[i], counts + starts[i]};
+  }
 };
 
 inline double length_of(Document document) {
   return std::reduce(document.counts, document.counts + document.size, 0.0, std::plus<double>());
 }
 
-/// Each worker has a state from `make`; add(state, index) takes one document into it, and drain(state) moves it
-/// into the total, in a fixed order. Draining touches `n_drained` rows of a word table, and a document touches
-/// `cost` rows for each of its words.
+/// Each worker has a state from `make`; add(state, index) takes one document into it, and drain(state) moves
+/// it into the total, in a fixed order. Draining touches `n_drained` rows of a word table, and a document
+/// touches `cost` rows for each of its words.
 template <class Make, class Add, class Drain>
-void for_each_document(Team& team, const Corpus& corpus, double cost, Index n_drained, Make make, Add add, Drain drain) {
+void for_each_document(Team& team, const Corpus& corpus, double cost, Index n_drained, Make make, Add add,
+                       Drain drain) {
   const double work = cost * static_cast<double>(corpus.n_entries() + corpus.n_documents);
   Index n_segments = work < 3e4 ? 1 : 2;
   while (n_segments < 256 && 2.0 * n_segments * std::max(60.0 * n_drained, 3e4) <= work) n_segments *= 2;

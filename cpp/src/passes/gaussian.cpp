@@ -8,10 +8,12 @@ namespace {
 constexpr double kLog2Pi = 1.8378770664093454836;
 
 void check(const Chunk& chunk, const Mixture& mixture) {
-  require(mixture.size() > 0 && mixture.means.rows() == mixture.size() && mixture.variances.size() == mixture.size(),
+  require(mixture.size() > 0 && mixture.means.rows() == mixture.size() &&
+              mixture.variances.size() == mixture.size(),
           "a mixture needs as many weights, means and variances");
   require(mixture.means.allFinite() && mixture.weights.allFinite() && mixture.variances.allFinite() &&
-              mixture.weights.minCoeff() >= 0 && mixture.weights.sum() > 0 && mixture.variances.minCoeff() > 0,
+              mixture.weights.minCoeff() >= 0 && mixture.weights.sum() > 0 &&
+              mixture.variances.minCoeff() > 0,
           "a mixture needs finite means, and positive weights and variances");
   check_rows(chunk.rows, mixture.features(), chunk.weights);
 }
@@ -55,7 +57,11 @@ struct Workspace {
   }
 
   Workspace(Index d, Index k, Index capacity)
-      : rows(d, capacity), weights(1, capacity), distances(k, capacity), shares(k, capacity), per_row(1, capacity) {}
+      : rows(d, capacity),
+        weights(1, capacity),
+        distances(k, capacity),
+        shares(k, capacity),
+        per_row(1, capacity) {}
 
   PanelView<const T> filled(const Panel<T>& panel) const {
     PanelView<const T> view = panel.view();
@@ -70,7 +76,8 @@ struct Workspace {
 
   // Leaves the log densities in `per_row`.
   void share(const Standardised<T>& model) {
-    kernels<T>().posteriors(filled(distances), model.view(), weights.feature(0), shares.feature(0), per_row.feature(0));
+    kernels<T>().posteriors(filled(distances), model.view(), weights.feature(0), shares.feature(0),
+                            per_row.feature(0));
   }
 };
 
@@ -140,8 +147,9 @@ MixtureFit maximisation(const Mixture& mixture, const MixtureSums& sums, const V
                                        .max(std::max(1e-10 * pooled, rule.least));
 
   const Eigen::ArrayXd old_variances = mixture.variances, old_shares = mixture.weights.array().max(1e-300);
-  const Eigen::ArrayXd gains = (shares / old_shares).log() +
-                               d / 2 * ((old_variances / variances).log() + before / old_variances - spreads / variances);
+  const Eigen::ArrayXd gains =
+      (shares / old_shares).log() +
+      d / 2 * ((old_variances / variances).log() + before / old_variances - spreads / variances);
   const double gain = (shares * gains).sum();
   return {{shares, mixture.means + moves, variances}, sums.log_likelihood / total + gain, gain, 1};
 }
@@ -174,14 +182,16 @@ void predict(const Chunk& chunk, const Mixture& mixture, const Predictions& out,
         if (!Eigen::Map<Col<double>>(work.distances.feature(0), count).allFinite()) finite = false;
         double* per_row = work.per_row.feature(0);
         if (out.labels) {
-          kernels<double>().rank_components(work.filled(work.distances), model.view(), labels.data(), per_row);
+          kernels<double>().rank_components(work.filled(work.distances), model.view(), labels.data(),
+                                            per_row);
           std::copy_n(labels.data(), count, out.labels + first);
           if (out.margins) std::copy_n(per_row, count, out.margins + first);
         }
         if (!out.probabilities && !out.log_densities) return;
         work.weights.load_weights({}, first, count);
         work.share(model);
-        for (Index n = 0; out.log_densities && n < count; ++n) out.log_densities[first + n] = per_row[n] + model.log_density_shift;
+        for (Index n = 0; out.log_densities && n < count; ++n)
+          out.log_densities[first + n] = per_row[n] + model.log_density_shift;
         for (Index n = 0; out.probabilities && n < count; ++n) {
           for (Index j = 0; j < k; ++j) out.probabilities[(first + n) * k + j] = work.shares.feature(j)[n];
         }

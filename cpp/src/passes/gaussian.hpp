@@ -63,6 +63,7 @@ struct Splits {
   Col<double> gains;  ///< The log-likelihood to expect, beyond what halving a true Gaussian gives.
 };
 
-Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t seed, const Execution& execution);
+Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t seed,
+                      const Execution& execution);
 
 }  // namespace jennrich

@@ -18,11 +18,13 @@ int count_below(const float* values, int count, float target) {
 
 bool ShortDocuments::suits(Document document) {
   if (document.size > kLongest || length_of(document) > kLongest) return false;
-  return std::all_of(document.counts, document.counts + document.size, [](float count) { return count == float(int(count)); });
+  return std::all_of(document.counts, document.counts + document.size,
+                     [](float count) { return count == float(int(count)); });
 }
 
 ShortDocuments::ShortDocuments(Team& team, TopicModel model, Index n_words)
-    : model_(model), cumulative_(n_words * model.table.width),
+    : model_(model),
+      cumulative_(n_words * model.table.width),
       alpha0_(std::accumulate(model.prior, model.prior + model.table.width, 0.0)) {
   const Index width = model.table.width;
   for_each_word(team, n_words, width, [&](Index word) {
@@ -48,7 +50,8 @@ double ShortDocuments::sample(Document document, Random random, float* sums, flo
     float running[kLongest], copied = 0;
     for (int j = 0; j < n_known; ++j) running[j] = copied += row[topics[j]] * float(j != i);
     const float total = copied + from_prior[width - 1], target = total * float(random.uniform());
-    topics[i] = target < copied ? topics[count_below(running, n_known, target)] : count_below(from_prior, width, target - copied);
+    topics[i] = target < copied ? topics[count_below(running, n_known, target)]
+                                : count_below(from_prior, width, target - copied);
   };
   for (int i = 0; i < length; ++i) resample(i, i);
   for (int sweep = 0; sweep < (length > 1 ? kSweeps : 0); ++sweep) {

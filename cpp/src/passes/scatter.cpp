@@ -14,15 +14,18 @@ void check(const Chunk& chunk, VectorView<double> origin, MatrixView<double> bas
 }
 
 void check_sums(const Chunk& chunk, const Buffer<double>& sums) {
-  if (!Eigen::Map<const Col<double>>(sums.data(), sums.size()).allFinite()) refuse_values(chunk.rows, chunk.first_row);
+  if (!Eigen::Map<const Col<double>>(sums.data(), sums.size()).allFinite())
+    refuse_values(chunk.rows, chunk.first_row);
 }
 
 }  // namespace
 
-Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double> basis, const Execution& execution) {
+Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double> basis,
+                const Execution& execution) {
   check(chunk, origin, basis);
   const bool whole = basis.size() == 0;
-  const Index d = origin.shape[0], width = whole ? d : basis.shape[1], capacity = Panel<double>::capacity_for(d);
+  const Index d = origin.shape[0], width = whole ? d : basis.shape[1],
+              capacity = Panel<double>::capacity_for(d);
   // The pairs of (1, z) with (1, y), then the squares of y.
   const Index n_pairs = (width + 1) * (d + 1), n_sums = n_pairs + d;
   require_memory(32.0 * n_sums, "the covariance");
@@ -35,8 +38,11 @@ Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double
   for_each_panel(
       team, row_count(chunk.rows), capacity, d * (8 + (whole ? d / 2.0 : 2.0 * width)), n_sums,
       [&] {
-        return State{{d, capacity}, {whole ? 0 : width, capacity}, {chunk.weights.data ? d : 0, capacity},
-                     {1, capacity}, Buffer<double>(n_sums)};
+        return State{{d, capacity},
+                     {whole ? 0 : width, capacity},
+                     {chunk.weights.data ? d : 0, capacity},
+                     {1, capacity},
+                     Buffer<double>(n_sums)};
       },
       [&](State& state, Index first, Index count) {
         state.rows.load(chunk.rows, first, count, origin.data);
@@ -47,9 +53,11 @@ Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double
         }
         if (!whole) {
           state.projected.project(state.rows, basis);
-          kernels<double>().add_row_dots(state.rows.view(), without_first(weighted), state.sums.data() + n_pairs);
+          kernels<double>().add_row_dots(state.rows.view(), without_first(weighted),
+                                         state.sums.data() + n_pairs);
         }
-        kernels<double>().add_pairs((whole ? state.rows : state.projected).with_ones(), weighted, whole, state.sums.data());
+        kernels<double>().add_pairs((whole ? state.rows : state.projected).with_ones(), weighted, whole,
+                                    state.sums.data());
       },
       [&](State& state) { state.sums.drain_into(total.data()); });
   check_sums(chunk, total);
@@ -64,8 +72,8 @@ Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double
   return {total[0], to_vector(pairs.row(0).tail(d)), to_vector(squares), to_matrix(products.transpose())};
 }
 
-Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, double scale, MatrixView<double> basis,
-                              const Execution& execution) {
+Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, double scale,
+                              MatrixView<double> basis, const Execution& execution) {
   check(chunk, origin, basis);
   const Index d = origin.shape[0], width = basis.shape[1];
   const Index capacity = Panel<double>::capacity_for(std::max(d, width));
@@ -79,7 +87,13 @@ Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, dou
   Team team(execution, 8 * n_sums);
   for_each_panel(
       team, row_count(chunk.rows), capacity, d * (8.0 + width) + n_sums, total.entries().size(),
-      [&] { return State{{d, capacity}, {width + 1, capacity}, {width + 1, capacity}, {1, capacity}, PackedCube(width + 2)}; },
+      [&] {
+        return State{{d, capacity},
+                     {width + 1, capacity},
+                     {width + 1, capacity},
+                     {1, capacity},
+                     PackedCube(width + 2)};
+      },
       [&](State& state, Index first, Index count) {
         state.rows.load(chunk.rows, first, count, origin.data, scale);
         state.projected.project(state.rows, basis);

@@ -22,11 +22,12 @@ struct Scatter {
 };
 
 /// An empty `basis` stands for the identity.
-Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double> basis, const Execution& execution);
+Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double> basis,
+                const Execution& execution);
 
 /// The weighted sum of (1, z, q)^3. With y = (x - origin) * scale, z = basis' y, and q is the squared length
 /// of y outside the orthonormal basis.
-Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, double scale, MatrixView<double> basis,
-                              const Execution& execution);
+Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, double scale,
+                              MatrixView<double> basis, const Execution& execution);
 
 }  // namespace jennrich

@@ -13,7 +13,8 @@ struct Cluster {
   Eigen::RowVectorXd mean;
 };
 
-Cluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& near, double scale) {
+Cluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& near,
+               double scale) {
   const Index count = static_cast<Index>(members.size());
   Cluster cluster{Mat<double>(count, near.size()), Col<double>::Ones(count), {}};
   std::visit(
@@ -23,7 +24,8 @@ Cluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eige
         }
       },
       chunk.rows);
-  for (Index n = 0; chunk.weights.data && n < count; ++n) cluster.roots[n] = std::sqrt(chunk.weights(members[n]));
+  for (Index n = 0; chunk.weights.data && n < count; ++n)
+    cluster.roots[n] = std::sqrt(chunk.weights(members[n]));
   const Col<double> shares = cluster.roots.cwiseAbs2() / cluster.roots.squaredNorm();
   const Eigen::RowVectorXd offset = product(nullptr, shares.transpose(), cluster.rows);
   cluster.rows = cluster.roots.asDiagonal() * (cluster.rows.rowwise() - offset);
@@ -50,7 +52,8 @@ Col<double> cut(const Cluster& cluster, Random& random) {
 
 }  // namespace
 
-Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t seed, const Execution& execution) {
+Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t seed,
+                      const Execution& execution) {
   const Index k = mixture.size(), d = mixture.features();
   std::vector<std::int64_t> labels(row_count(chunk.rows));
   predict(chunk, mixture, {labels.data()}, execution);
@@ -61,8 +64,9 @@ Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t 
 
   // A component that cannot be cut proposes two copies of itself, and no gain.
   const Eigen::ArrayXi parents = Eigen::ArrayXi::LinSpaced(2 * k, 0, static_cast<int>(2 * k - 1)) / 2;
-  Splits splits{{mixture.weights(parents) / 2, mixture.means(parents, Eigen::all), mixture.variances(parents)},
-                Col<double>::Constant(k, -HUGE_VAL)};
+  Splits splits{
+      {mixture.weights(parents) / 2, mixture.means(parents, Eigen::all), mixture.variances(parents)},
+      Col<double>::Constant(k, -HUGE_VAL)};
   const double gaussian_gain = -0.5 * d * std::log(1 - 2 / (EIGEN_PI * d)) - std::log(2.0);
   Team team(execution);
   const Blocks blocks = Blocks::of_work(k, 40.0 * labels.size() * (d + 8) / k);
@@ -77,7 +81,8 @@ Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t 
       const double upper_mass = upper.dot(cluster.roots.cwiseAbs2());
       if (!(spread > 1e-12 && upper_mass > 1e-12 * mass && upper_mass < (1 - 1e-12) * mass)) continue;
 
-      const Eigen::RowVectorXd moment = product(nullptr, upper.cwiseProduct(cluster.roots).eval().transpose(), cluster.rows);
+      const Eigen::RowVectorXd moment =
+          product(nullptr, upper.cwiseProduct(cluster.roots).eval().transpose(), cluster.rows);
       const double explained = moment.squaredNorm() * mass / (upper_mass * (mass - upper_mass));
       const double left = std::max(spread - explained / mass / d, 1e-9 * spread);
       double entropy = 0;
@@ -85,7 +90,8 @@ Splits propose_splits(const Chunk& chunk, const Mixture& mixture, std::uint64_t 
         const double share = (half == 0 ? upper_mass : mass - upper_mass) / mass;
         entropy -= share * std::log(share);
         splits.halves.weights[2 * j + half] = share * mixture.weights[j];
-        splits.halves.means.row(2 * j + half) = cluster.mean + (1 - 2 * half) / (share * mass * scale) * moment;
+        splits.halves.means.row(2 * j + half) =
+            cluster.mean + (1 - 2 * half) / (share * mass * scale) * moment;
         splits.halves.variances[2 * j + half] = left * mixture.variances[j];
       }
       splits.gains[j] = mixture.weights[j] * (0.5 * d * std::log(spread / left) - entropy - gaussian_gain);

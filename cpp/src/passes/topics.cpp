@@ -16,7 +16,8 @@ class PaddedModel {
                 topics.table.strides[1] == 1 && width_ > 0,
             "the table of topics does not fit the words or the prior");
     for (Index j = 0; j < width_; ++j) {
-      prior_[j] = float(one_topic() ? std::log(std::max(topics.shares(j), 1e-300)) : std::max(topics.alpha0 * topics.shares(j), 1e-7));
+      prior_[j] = float(one_topic() ? std::log(std::max(topics.shares(j), 1e-300))
+                                    : std::max(topics.alpha0 * topics.shares(j), 1e-7));
     }
     alpha0_ = one_topic() ? 0 : std::accumulate(prior_.data(), prior_.data() + width_, 0.0);
   }
@@ -44,12 +45,14 @@ class Reader {
   Belief belief() {
     float* counts = per_topic_.data();
     const Index stride = model_.stride();
-    return {counts + stride, counts, counts + 2 * stride, counts + 3 * stride, per_word_.data(), per_word_.data() + per_word_.size() / 2};
+    return {counts + stride,     counts,           counts + 2 * stride,
+            counts + 3 * stride, per_word_.data(), per_word_.data() + per_word_.size() / 2};
   }
 
   // The log-likelihood of each word given the others. Adds the words' topics to `sums` unless it is null.
   double read_mixed(Document document, double length, int max_steps, double tol, float* sums) {
-    if (per_word_.size() < 2 * (document.size + kPadding)) per_word_ = Buffer<float>(4 * (document.size + kPadding));
+    if (per_word_.size() < 2 * (document.size + kPadding))
+      per_word_ = Buffer<float>(4 * (document.size + kPadding));
     const TopicKernels& kernel = kernel_set().topics;
     kernel.settle(document, model_.view(), max_steps, float(tol * length), belief());
     double log_likelihood = kernel.assign(document, model_.view(), belief(), sums);
@@ -65,7 +68,8 @@ class Reader {
     for (Index j = 0; j < model_.width(); ++j) logs[j] += model.prior[j];
     const float peak = *std::max_element(logs, logs + model_.width());
     float total = 0;
-    for (Index j = 0; j < model_.width(); ++j) total += logs[j] = logs[j] - peak > -40 ? std::exp(logs[j] - peak) : 0;
+    for (Index j = 0; j < model_.width(); ++j)
+      total += logs[j] = logs[j] - peak > -40 ? std::exp(logs[j] - peak) : 0;
     for (Index j = 0; j < model_.width(); ++j) logs[j] /= total;
     return double(peak) + std::log(total);
   }
@@ -77,7 +81,8 @@ class Reader {
 
 }  // namespace
 
-Matrix<float> topic_table(MatrixView<double> counts, double smoothing, bool logarithms, const Execution& execution) {
+Matrix<float> topic_table(MatrixView<double> counts, double smoothing, bool logarithms,
+                          const Execution& execution) {
   const Index n_words = counts.shape[0], width = counts.shape[1], stride = round_up(width, kPadding);
   std::vector<double> scales(width, smoothing * n_words);
   for (Index word = 0; word < n_words; ++word) {
@@ -88,7 +93,8 @@ Matrix<float> topic_table(MatrixView<double> counts, double smoothing, bool loga
   Team team(execution);
   for_each_word(team, n_words, width, [&](Index word) {
     float* row = table.data() + word * stride;
-    for (Index j = 0; j < width; ++j) row[j] = float(std::max((counts(word, j) + smoothing) * scales[j], 1e-15));
+    for (Index j = 0; j < width; ++j)
+      row[j] = float(std::max((counts(word, j) + smoothing) * scales[j], 1e-15));
     for (Index j = 0; logarithms && j < width; ++j) row[j] = std::log(row[j]);
   });
   return table;
@@ -101,7 +107,8 @@ TopicSums topic_expectation(const Corpus& corpus, const Topics& topics, std::uin
   Team team(execution, 4.0 * topics.table.size());
   std::optional<ShortDocuments> gibbs;
   for (Index i = 0; i < corpus.n_documents && !gibbs && !model.one_topic(); ++i) {
-    if (corpus[i].size > 0 && ShortDocuments::suits(corpus[i])) gibbs.emplace(team, model.view(), corpus.n_words);
+    if (corpus[i].size > 0 && ShortDocuments::suits(corpus[i]))
+      gibbs.emplace(team, model.view(), corpus.n_words);
   }
   struct State {
     Reader reader;
@@ -121,7 +128,8 @@ TopicSums topic_expectation(const Corpus& corpus, const Topics& topics, std::uin
           kernels<float>().spread(document, reader.counts(), 0, model.view().table, counts.data());
           for (Index j = 0; j < model.width(); ++j) draws[j] += reader.counts()[j];
         } else if (ShortDocuments::suits(document)) {
-          log_likelihood += gibbs->sample(document, Random(Random(seed, corpus.position + i).bits()), counts.data(), draws.data());
+          log_likelihood += gibbs->sample(document, Random(Random(seed, corpus.position + i).bits()),
+                                          counts.data(), draws.data());
         } else {
           log_likelihood += reader.read_mixed(document, length_of(document), kSteps, 0, counts.data());
           kernel_set().topics.add_prior_draws(model.view(), reader.belief(), draws.data());
@@ -146,10 +154,12 @@ Inference infer_topics(const Corpus& corpus, const Topics& topics, const Executi
   for_each_document(
       team, corpus, 40, 0, [&] { return Reader(model); },
       [&](Reader& reader, Index i) {
-        result.log_likelihoods(i) = model.one_topic() ? reader.read_single(corpus[i])
-                                        : reader.read_mixed(corpus[i], length_of(corpus[i]), kMostSteps, kTol, nullptr);
+        result.log_likelihoods(i) =
+            model.one_topic() ? reader.read_single(corpus[i])
+                              : reader.read_mixed(corpus[i], length_of(corpus[i]), kMostSteps, kTol, nullptr);
         double *shares = &result.shares(i, 0), total = 0;
-        for (Index j = 0; j < model.width(); ++j) total += shares[j] = reader.counts()[j] + topics.alpha0 * topics.shares(j);
+        for (Index j = 0; j < model.width(); ++j)
+          total += shares[j] = reader.counts()[j] + topics.alpha0 * topics.shares(j);
         for (Index j = 0; j < model.width(); ++j) shares[j] /= total;
       },
       [](Reader&) {});

@@ -12,9 +12,10 @@ struct Topics {
   double alpha0;
 };
 
-/// The topics' probabilities of each word, from words x topics `counts` plus `smoothing`. With `logarithms`, for
-/// the model with one topic a document, their logarithms.
-Matrix<float> topic_table(MatrixView<double> counts, double smoothing, bool logarithms, const Execution& execution);
+/// The topics' probabilities of each word, from words x topics `counts` plus `smoothing`. With `logarithms`,
+/// for the model with one topic a document, their logarithms.
+Matrix<float> topic_table(MatrixView<double> counts, double smoothing, bool logarithms,
+                          const Execution& execution);
 
 /// What one expectation step learns. Sums for one model merge by addition.
 struct TopicSums {

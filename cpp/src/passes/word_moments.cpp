@@ -26,14 +26,15 @@ struct PaddedBlock {
 };
 
 template <class T>
-Matrix<double> pair_product_in(const Corpus& corpus, double cap, VectorView<double> scales, MatrixView<double> block,
-                               const Execution& execution) {
+Matrix<double> pair_product_in(const Corpus& corpus, double cap, VectorView<double> scales,
+                               MatrixView<double> block, const Execution& execution) {
   Team team(execution, 1.0 * sizeof(T) * block.size());
   const PaddedBlock<T> padded(team, corpus, block, scales);
   const Kernels<T>& kernel = kernels<T>();
   Matrix<double> total(block.shape);
   for_each_document(
-      team, corpus, 3, corpus.n_words, [&] { return std::pair(Buffer<T>(padded.values.size()), Buffer<T>(padded.stride)); },
+      team, corpus, 3, corpus.n_words,
+      [&] { return std::pair(Buffer<T>(padded.values.size()), Buffer<T>(padded.stride)); },
       [&](auto& state, Index i) {
         auto& [sums, y] = state;
         const double length = length_of(corpus[i]);
@@ -61,20 +62,26 @@ struct TripleSums {
   PackedCube cube;
 
   TripleSums(const PaddedBlock<T>& basis, Index capacity)
-      : rows(basis.width, capacity), weights(1, capacity), weighted(basis.width, capacity), y(basis.stride),
-        repeats(basis.values.size()), low_orders(basis.width + 1), cube(basis.width) {}
+      : rows(basis.width, capacity),
+        weights(1, capacity),
+        weighted(basis.width, capacity),
+        y(basis.stride),
+        repeats(basis.values.size()),
+        low_orders(basis.width + 1),
+        cube(basis.width) {}
 
   void flush() {
     if (waiting == 0) return;
     rows.resize(waiting);
     weights.resize(std::exchange(waiting, 0));
-    kernels<T>().add_triples(rows.view(), without_first(weighted.weigh(rows, weights)), rows.view(), cube.entries().data());
+    kernels<T>().add_triples(rows.view(), without_first(weighted.weigh(rows, weights)), rows.view(),
+                             cube.entries().data());
   }
 };
 
 template <class T>
-Triples word_triples_in(const Corpus& corpus, double cap, MatrixView<double> basis, double share, std::uint64_t seed,
-                        const Execution& execution) {
+Triples word_triples_in(const Corpus& corpus, double cap, MatrixView<double> basis, double share,
+                        std::uint64_t seed, const Execution& execution) {
   const Index width = basis.shape[1], capacity = Panel<T>::capacity_for(width);
   Team team(execution, 1.0 * sizeof(T) * basis.size() + 8 * PackedCube::entry_count(1.0 * width));
   const PaddedBlock<T> padded(team, corpus, basis);
@@ -116,7 +123,8 @@ Triples word_triples_in(const Corpus& corpus, double cap, MatrixView<double> bas
 }
 
 template <class T>
-Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repeats, const Execution& execution) {
+Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repeats,
+                               const Execution& execution) {
   const Index width = basis.shape[1], capacity = Panel<T>::capacity_for(3 * width);
   const Buffer<double> origin(width);
   PackedCube total(width);
@@ -140,6 +148,7 @@ Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repe
 }  // namespace
 
 Census take_census(const Corpus& corpus) {
+  require_memory(64.0 * corpus.n_words, "a topic model of this many words");
   Census census{Vector<double>({corpus.n_words}), Vector<double>({corpus.n_documents})};
   for (Index i = 0; i < corpus.n_documents; ++i) {
     const Document document = corpus[i];
@@ -156,15 +165,18 @@ Census take_census(const Corpus& corpus) {
 Matrix<double> pair_product(const Corpus& corpus, const Weighting& weighting, VectorView<double> scales,
                             MatrixView<double> block, const Execution& execution) {
   require(scales.shape[0] == corpus.n_words, "each word needs a scale");
-  return (weighting.exact ? pair_product_in<double> : pair_product_in<float>)(corpus, weighting.cap, scales, block, execution);
+  return (weighting.exact ? pair_product_in<double> : pair_product_in<float>)(corpus, weighting.cap, scales,
+                                                                              block, execution);
 }
 
 Triples word_triples(const Corpus& corpus, const Weighting& weighting, MatrixView<double> basis, double share,
                      std::uint64_t seed, const Execution& execution) {
-  return (weighting.exact ? word_triples_in<double> : word_triples_in<float>)(corpus, weighting.cap, basis, share, seed, execution);
+  return (weighting.exact ? word_triples_in<double> : word_triples_in<float>)(corpus, weighting.cap, basis,
+                                                                              share, seed, execution);
 }
 
-Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, bool exact, const Execution& execution) {
+Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, bool exact,
+                            const Execution& execution) {
   require(basis.shape == repeats.shape, "the basis and the repeats must have one shape");
   return (exact ? repeats_cube_in<double> : repeats_cube_in<float>)(basis, repeats, execution);
 }

@@ -25,8 +25,8 @@ struct Weighting {
 Matrix<double> pair_product(const Corpus& corpus, const Weighting& weighting, VectorView<double> scales,
                             MatrixView<double> block, const Execution& execution);
 
-/// With y = basis' x: the sums of 1, y1 and y1 (x) y2 (x) y3. The last is `cube - repeats_cube(basis, repeats)`,
-/// whose second term costs the same for any number of documents, and so is left until the end.
+/// With y = basis' x: the sums of 1, y1 and y1 (x) y2 (x) y3. The last is `cube - repeats_cube(basis,
+/// repeats)`, whose second term costs the same for any number of documents, and so is left until the end.
 struct Triples {
   double weight = 0;
   Vector<double> first;
@@ -39,6 +39,7 @@ Triples word_triples(const Corpus& corpus, const Weighting& weighting, MatrixVie
                      std::uint64_t seed, const Execution& execution);
 
 /// The sum over words of basis[w] (x) basis[w] (x) repeats[w], with the last in each of its three positions.
-Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, bool exact, const Execution& execution);
+Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, bool exact,
+                            const Execution& execution);
 
 }  // namespace jennrich

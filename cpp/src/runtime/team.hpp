@@ -65,9 +65,8 @@ class Team {
       return;
     }
     using Callable = std::remove_reference_t<Body>;
-    run({n_tasks, &body, [](void* callable, Index task, int worker) {
-           (*static_cast<Callable*>(callable))(task, worker);
-         }});
+    run({n_tasks, &body,
+         [](void* callable, Index task, int worker) { (*static_cast<Callable*>(callable))(task, worker); }});
   }
 
   /// As `for_each`, then merge(task, worker) for one task at a time and in order, so that sums have the

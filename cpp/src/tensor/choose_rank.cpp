@@ -131,11 +131,14 @@ Solution<T> fit_best_rank(Team& team, const Fibres<T>& tensor, Constraint constr
     solution = fit_rank(team, tensor, solution.model.rank(), constraint, options);
     solution.report.rank_trials = trials;
   }
-  for (double square : spectrum.squares) solution.report.spectrum.push_back(std::sqrt(square) / tensor.scale());
+  for (double square : spectrum.squares)
+    solution.report.spectrum.push_back(std::sqrt(square) / tensor.scale());
   return solution;
 }
 
-template Solution<double> fit_best_rank(Team&, const Fibres<double>&, Constraint, const DecomposeOptions<double>&);
-template Solution<Complex> fit_best_rank(Team&, const Fibres<Complex>&, Constraint, const DecomposeOptions<Complex>&);
+template Solution<double> fit_best_rank(Team&, const Fibres<double>&, Constraint,
+                                        const DecomposeOptions<double>&);
+template Solution<Complex> fit_best_rank(Team&, const Fibres<Complex>&, Constraint,
+                                         const DecomposeOptions<Complex>&);
 
 }  // namespace jennrich

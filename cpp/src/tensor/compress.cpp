@@ -5,10 +5,12 @@ namespace {
 
 // Adds up a matrix over the blocks of fibres: add(rows, sum).
 template <class T, class Add>
-Mat<T> sum_over_blocks(Team& team, const Fibres<T>& tensor, Index cols, double cost, const Factors<T>* fill, Add add) {
+Mat<T> sum_over_blocks(Team& team, const Fibres<T>& tensor, Index cols, double cost, const Factors<T>* fill,
+                       Add add) {
   Mat<T> total = Mat<T>::Zero(tensor.length(), cols);
   PerWorker states(team, [&] {
-    return std::pair(RowMat<T>(tensor.block_size(), tensor.length()), Mat<T>::Zero(tensor.length(), cols).eval());
+    return std::pair(RowMat<T>(tensor.block_size(), tensor.length()),
+                     Mat<T>::Zero(tensor.length(), cols).eval());
   });
   tensor.for_each_block(
       team, cost,
@@ -28,21 +30,22 @@ template <class T>
 Mat<T> fibre_gram(Team& team, const Fibres<T>& tensor, const Factors<T>* fill) {
   constexpr Index kStrip = 24;
   const Index length = tensor.length();
-  const Mat<T> lower = sum_over_blocks(team, tensor, length, length / 2.0, fill, [&](const auto& rows, Mat<T>& sum) {
-    for (Index at = 0; at < length; at += kStrip) {
-      const Index width = std::min(kStrip, length - at);
-      multiply(nullptr, rows.rightCols(length - at).transpose(), conjugate(rows.middleCols(at, width)),
-               sum.block(at, at, length - at, width), Update::kAdd);
-    }
-  });
+  const Mat<T> lower =
+      sum_over_blocks(team, tensor, length, length / 2.0, fill, [&](const auto& rows, Mat<T>& sum) {
+        for (Index at = 0; at < length; at += kStrip) {
+          const Index width = std::min(kStrip, length - at);
+          multiply(nullptr, rows.rightCols(length - at).transpose(), conjugate(rows.middleCols(at, width)),
+                   sum.block(at, at, length - at, width), Update::kAdd);
+        }
+      });
   return lower.template selfadjointView<Eigen::Lower>();
 }
 
 }  // namespace
 
 template <class T>
-Eigensystem<double, T> leading_fibres(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill,
-                                      Random& random) {
+Eigensystem<double, T> leading_fibres(Team& team, const Fibres<T>& tensor, Index width,
+                                      const Factors<T>* fill, Random& random) {
   const Index length = tensor.length();
   width = std::min({width, length, tensor.count()});
   // Forming the Gram matrix costs length / 2 an entry, and each product without it 2 * width.
@@ -55,7 +58,8 @@ Eigensystem<double, T> leading_fibres(Team& team, const Fibres<T>& tensor, Index
   const auto times_gram = [&](const Mat<T>& block) {
     if (explicit_gram) return product(&team, gram, block);
     return sum_over_blocks(team, tensor, width, 2.0 * width, fill, [&](const auto& rows, Mat<T>& sum) {
-      multiply(nullptr, rows.transpose(), conjugate(product(nullptr, rows, conjugate(block))), sum, Update::kAdd);
+      multiply(nullptr, rows.transpose(), conjugate(product(nullptr, rows, conjugate(block))), sum,
+               Update::kAdd);
     });
   };
   Mat<T> basis = random_matrix<T>(length, width, random), image = times_gram(basis);
@@ -84,7 +88,8 @@ Tensor<T> reduce_fibres(Team& team, const Fibres<T>& tensor, const Mat<T>& map, 
 }
 
 template <class T>
-Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill, Random& random) {
+Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill,
+                       Random& random) {
   Compressed<T> result;
   // Each step reduces the last mode and turns the next one to the back, so three restore the order.
   for (int mode = 2; mode >= 0; --mode) {
@@ -102,9 +107,10 @@ Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const F
   return result;
 }
 
-#define JENNRICH_INSTANTIATE(T)                                                                                \
-  template Eigensystem<double, T> leading_fibres(Team&, const Fibres<T>&, Index, const Factors<T>*, Random&); \
-  template Tensor<T> reduce_fibres(Team&, const Fibres<T>&, const Mat<T>&, const Factors<T>*);                \
+#define JENNRICH_INSTANTIATE(T)                                                                     \
+  template Eigensystem<double, T> leading_fibres(Team&, const Fibres<T>&, Index, const Factors<T>*, \
+                                                 Random&);                                          \
+  template Tensor<T> reduce_fibres(Team&, const Fibres<T>&, const Mat<T>&, const Factors<T>*);      \
   template Compressed<T> compress(Team&, const Fibres<T>&, Index, const Factors<T>*, Random&);
 JENNRICH_INSTANTIATE(double)
 JENNRICH_INSTANTIATE(Complex)

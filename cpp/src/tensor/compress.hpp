@@ -9,8 +9,8 @@ namespace jennrich {
 /// Up to `width` leading left singular vectors along the last mode, and the squared singular values.
 /// Missing entries come from `fill`, here and below.
 template <class T>
-Eigensystem<double, T> leading_fibres(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill,
-                                      Random& random);
+Eigensystem<double, T> leading_fibres(Team& team, const Fibres<T>& tensor, Index width,
+                                      const Factors<T>* fill, Random& random);
 
 /// The tensor with the conjugate transpose of `map` applied along its last mode.
 template <class T>
@@ -37,9 +37,12 @@ struct Compressed {
 
 /// A sequentially truncated higher-order SVD, with at most `width` directions a mode.
 template <class T>
-Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill, Random& random);
+Compressed<T> compress(Team& team, const Fibres<T>& tensor, Index width, const Factors<T>* fill,
+                       Random& random);
 
 /// How many of a spectrum's values stand above rounding.
-inline Index numerical_rank(const Col<double>& spectrum) { return (spectrum.array() > 1e-14 * spectrum[0]).count(); }
+inline Index numerical_rank(const Col<double>& spectrum) {
+  return (spectrum.array() > 1e-14 * spectrum[0]).count();
+}
 
 }  // namespace jennrich

@@ -68,7 +68,8 @@ Tensor<T> mode_product(Team& team, TensorView<T> tensor, int mode, Operand<T> ma
   const Blocks blocks = Blocks::of_work(shape[outer], (4.0 + shape[mode]) * shape[inner] * length);
   team.for_each(blocks.count(), [&, outer = outer, inner = inner](Index block, int) {
     for (Index i = blocks.begin(block); i < blocks.end(block); ++i) {
-      times_map(nullptr, tensor.data + i * tensor.strides[outer], shape[inner], result.data() + i * out[outer]);
+      times_map(nullptr, tensor.data + i * tensor.strides[outer], shape[inner],
+                result.data() + i * out[outer]);
     }
   });
   return result;
@@ -151,8 +152,8 @@ Matrix<T> unfold(TensorView<T> tensor, int mode) {
 
 template <class T>
 Matrix<T> khatri_rao(MatrixView<T> a, MatrixView<T> b) {
-  require(a.shape[1] == b.shape[1], "the two matrices must have as many columns, but have ", a.shape[1], " and ",
-          b.shape[1]);
+  require(a.shape[1] == b.shape[1], "the two matrices must have as many columns, but have ", a.shape[1],
+          " and ", b.shape[1]);
   require_memory(1.0 * sizeof(T) * a.shape[0] * b.shape[0] * b.shape[1], "the result");
   const RowMat<T> left = to_eigen(a), right = to_eigen(b);
   Matrix<T> result({left.rows() * right.rows(), right.cols()});
@@ -162,12 +163,12 @@ Matrix<T> khatri_rao(MatrixView<T> a, MatrixView<T> b) {
   return result;
 }
 
-#define JENNRICH_INSTANTIATE(T)                                                       \
-  template Tensor<T> mode_product(Team&, TensorView<T>, int, Operand<T>);             \
-  template Tensor<T> contract(TensorView<T>, const ModeMaps<T>&, const Execution&);   \
+#define JENNRICH_INSTANTIATE(T)                                                         \
+  template Tensor<T> mode_product(Team&, TensorView<T>, int, Operand<T>);               \
+  template Tensor<T> contract(TensorView<T>, const ModeMaps<T>&, const Execution&);     \
   template Tensor<T> contract(const LowRank<T>&, const ModeMaps<T>&, const Execution&); \
-  template MatrixView<T> slice(TensorView<T>, int, Index);                            \
-  template Matrix<T> unfold(TensorView<T>, int);                                      \
+  template MatrixView<T> slice(TensorView<T>, int, Index);                              \
+  template Matrix<T> unfold(TensorView<T>, int);                                        \
   template Matrix<T> khatri_rao(MatrixView<T>, MatrixView<T>);
 JENNRICH_INSTANTIATE(double)
 JENNRICH_INSTANTIATE(Complex)

@@ -22,22 +22,28 @@ Factors<T> adopt(const Fibres<T>& tensor, const LowRank<T>& given) {
 }
 
 template <class T>
-Solution<T> continue_from(Team& team, const Fibres<T>& tensor, Constraint constraint, const DecomposeOptions<T>& options) {
+Solution<T> continue_from(Team& team, const Fibres<T>& tensor, Constraint constraint,
+                          const DecomposeOptions<T>& options) {
   require(options.refine, "init is a start for refinement, so it cannot go with refine=False");
   Factors<T> model = adopt(tensor, *options.init);
   if (constraint == Constraint::kNonnegative) model = constrain(team, tensor, std::move(model), constraint);
   // Only the directions need be right: the start may come from data in other units.
   const Factors<T> along = contract_residual(team, tensor, Factors<T>(tensor.shape(), 0), model).contractions;
-  const double overlap = inner<T>(along[0], model[0]), size = std::real(model.term_gram().sum());
+  const double overlap = inner<T>(along[0], model[0]);
+  const double size =
+      squared_error(team, tensor, model) + 2 * overlap - tensor.squared_norm();  // where observed
   if (size > 4 * tensor.squared_norm() || 4 * size < tensor.squared_norm()) {
-    if (overlap > 0 || tensor.squared_norm() == 0) model.stacked *= std::cbrt(overlap / std::max(size, 1e-300));
+    if (overlap > 0 || tensor.squared_norm() == 0)
+      model.stacked *= std::cbrt(overlap / std::max(size, 1e-300));
   }
   const Stopping stopping{options.max_iter, options.tol};
-  return diagnose<T>(team, tensor, {gauss_newton(team, tensor, std::move(model), constraint, stopping), Start::kGiven});
+  return diagnose<T>(team, tensor,
+                     {gauss_newton(team, tensor, std::move(model), constraint, stopping), Start::kGiven});
 }
 
 template <class T>
-Decomposition<T> decompose_source(const typename Fibres<T>::Source& source, Index rank, const DecomposeOptions<T>& options) {
+Decomposition<T> decompose_source(const typename Fibres<T>::Source& source, Index rank,
+                                  const DecomposeOptions<T>& options) {
   require(!(kIsComplex<T> && options.nonnegative), "nonnegative=True needs a real tensor");
   Team team(options.execution);
   const Fibres<T> tensor(team, source);
@@ -55,7 +61,8 @@ Solution<T> solve(Team& team, const Fibres<T>& tensor, Index rank, Constraint co
   require(options.tol >= 0, "tol must not be negative, but is ", options.tol);
   if (options.init) {
     const Index given = options.init->weights.size();
-    require(given > 0 && (rank == kAutoRank || rank == given), "init has rank ", given, ", but rank is ", rank);
+    require(given > 0 && (rank == kAutoRank || rank == given), "init has rank ", given, ", but rank is ",
+            rank);
     rank = given;
   }
   const double extents = 1.0 * tensor.shape()[0] + tensor.shape()[1] + tensor.shape()[2];
@@ -99,15 +106,18 @@ Decomposition<T> publish(const Fibres<T>& tensor, Solution<T> solution, bool arr
           std::move(solution.report)};
 }
 
-Decomposition<double> decompose(TensorView<double> tensor, Index rank, const DecomposeOptions<double>& options) {
+Decomposition<double> decompose(TensorView<double> tensor, Index rank,
+                                const DecomposeOptions<double>& options) {
   return decompose_source<double>(tensor, rank, options);
 }
 
-Decomposition<double> decompose(TensorView<float> tensor, Index rank, const DecomposeOptions<double>& options) {
+Decomposition<double> decompose(TensorView<float> tensor, Index rank,
+                                const DecomposeOptions<double>& options) {
   return decompose_source<double>(tensor, rank, options);
 }
 
-Decomposition<Complex> decompose(TensorView<Complex> tensor, Index rank, const DecomposeOptions<Complex>& options) {
+Decomposition<Complex> decompose(TensorView<Complex> tensor, Index rank,
+                                 const DecomposeOptions<Complex>& options) {
   return decompose_source<Complex>(tensor, rank, options);
 }
 

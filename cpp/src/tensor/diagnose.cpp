@@ -13,7 +13,8 @@ constexpr double kDependent = 1e-10;
 // The inner products of the columns, as if each had length 1.
 template <class T>
 Mat<T> cosines(const Mat<T>& gram) {
-  const Col<double> scale = gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
+  const Col<double> scale =
+      gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
   return scale.asDiagonal() * gram * scale.asDiagonal();
 }
 
@@ -53,7 +54,8 @@ double core_consistency(Team& team, const Fibres<T>& tensor, const Factors<T>& m
   for (int mode : {0, 1}) core = mode_product<T>(team, core.view(), mode, conjugate(duals[mode]));
   const Tensor<T> expected = contract(fitted, {}, Execution{1});
   using Flat = Eigen::Map<const Col<T>>;
-  return 100 * (1 - (Flat(core.data(), core.size()) - Flat(expected.data(), core.size())).squaredNorm() / model.rank());
+  return 100 * (1 - (Flat(core.data(), core.size()) - Flat(expected.data(), core.size())).squaredNorm() /
+                        model.rank());
 }
 
 }  // namespace
@@ -76,7 +78,8 @@ bool is_degenerate(const Fibres<T>& tensor, const Factors<T>& model) {
 template <class T>
 Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
   Report report;
-  report.relative_error = tensor.squared_norm() > 0 ? std::sqrt(fit.squared_error / tensor.squared_norm()) : 0;
+  report.relative_error =
+      tensor.squared_norm() > 0 ? std::sqrt(fit.squared_error / tensor.squared_norm()) : 0;
   report.converged = fit.converged, report.n_iter = fit.n_iter, report.start = fit.start;
   report.core_consistency = std::numeric_limits<double>::quiet_NaN();
   fit.model.balance();
@@ -92,7 +95,8 @@ Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
     report.degenerate = is_degenerate(tensor, live);
     const auto long_enough = [&](Index extent) { return extent >= live.rank(); };
     if (std::count_if(live.shape.begin(), live.shape.end(), long_enough) >= 2) {
-      report.core_consistency = report.relative_error < 1e-12 ? 100 : core_consistency(team, tensor, live, grams);
+      report.core_consistency =
+          report.relative_error < 1e-12 ? 100 : core_consistency(team, tensor, live, grams);
     }
   }
   return {std::move(fit.model), std::move(report)};

@@ -28,7 +28,9 @@ struct Factors {
   auto operator[](int mode) const { return stacked.middleRows(offset(mode), shape[mode]); }
 
   /// Entry (r, s) is the sum of column r times the conjugate of column s.
-  Mat<T> gram(int mode) const { return product(nullptr, (*this)[mode].transpose(), conjugate((*this)[mode])); }
+  Mat<T> gram(int mode) const {
+    return product(nullptr, (*this)[mode].transpose(), conjugate((*this)[mode]));
+  }
 
   /// The inner products of the rank-one terms.
   Mat<T> term_gram() const { return gram(0).cwiseProduct(gram(1)).cwiseProduct(gram(2)); }

@@ -9,7 +9,8 @@ namespace {
 // The kernels run along the last mode. They like it contiguous, but need it long.
 ModeOrder choose_order(const Shape& shape, const Shape& strides, int last) {
   ModeOrder order{0, 1, 2};
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return std::abs(strides[a]) > std::abs(strides[b]); });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return std::abs(strides[a]) > std::abs(strides[b]); });
   if (last < 0) {
     const int longest = static_cast<int>(std::max_element(shape.begin(), shape.end()) - shape.begin());
     last = shape[order[2]] >= std::min<Index>(32, shape[longest]) ? order[2] : longest;
@@ -34,7 +35,8 @@ Fibres<T>::Fibres(Team& team, const Source& source, int last) : source_(source) 
   std::visit(
       [&](auto& view) {
         const auto [a, b, c] = view.shape;
-        require(a > 0 && b > 0 && c > 0 && view.data, "the tensor must not be empty, but is ", a, " x ", b, " x ", c);
+        require(a > 0 && b > 0 && c > 0 && view.data, "the tensor must not be empty, but is ", a, " x ", b,
+                " x ", c);
         require(std::max({a, b, c}) < std::numeric_limits<std::int32_t>::max() && 1.0 * a * b * c < 1e15,
                 "the tensor is too large: a mode may have up to 2^31 entries, and the whole 1e15");
         order_ = choose_order(view.shape, view.strides, last);
@@ -89,7 +91,8 @@ void Fibres<T>::load(Index first, Index n, T* rows, const Factors<T>* fill) cons
   fibre_coefficients(*fill, first, n, coefficients);
   const Mat<T> model = product(nullptr, (*fill)[2], coefficients.transpose());
   for (Index f = 0; f < n; ++f) {
-    for (auto k = missing_begin(first + f); k != missing_end(first + f); ++k) rows[f * length() + *k] = model(*k, f);
+    for (auto k = missing_begin(first + f); k != missing_end(first + f); ++k)
+      rows[f * length() + *k] = model(*k, f);
   }
 }
 

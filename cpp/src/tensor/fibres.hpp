@@ -19,7 +19,9 @@ class Fibres {
   /// A tensor of the library's own, taken as it is.
   explicit Fibres(TensorView<T> own) : source_(own), shape_(own.shape) {}
   /// The same, and measured.
-  explicit Fibres(const Tensor<T>& own) : Fibres(own.view()) { squared_norm_ = sum_of_squares(own.data(), own.size()); }
+  explicit Fibres(const Tensor<T>& own) : Fibres(own.view()) {
+    squared_norm_ = sum_of_squares(own.data(), own.size());
+  }
 
   /// The same tensor, running along the caller's `mode`.
   Fibres along(Team& team, int mode) const {
@@ -46,14 +48,17 @@ class Fibres {
 
   static constexpr Index kMostFibres = 240;
   /// How many fibres make a block that stays in cache.
-  Index block_size() const { return std::min(count(), std::clamp<Index>(8192 / length() / 12 * 12, 12, kMostFibres)); }
+  Index block_size() const {
+    return std::min(count(), std::clamp<Index>(8192 / length() / 12 * 12, 12, kMostFibres));
+  }
 
   /// Writes fibres [first, first + n) as rows. Missing entries come from `fill`, or are zero.
   void load(Index first, Index n, T* rows, const Factors<T>* fill = nullptr) const;
   /// Zeroes the missing entries of such rows.
   void mask(Index first, Index n, T* rows) const;
 
-  /// Calls body(first, n, worker) on every block, and merge(worker) in a fixed order after each share of them.
+  /// Calls body(first, n, worker) on every block, and merge(worker) in a fixed order after each share of
+  /// them.
   template <class Body, class Merge>
   void for_each_block(Team& team, double cost_per_entry, Body body, Merge merge) const {
     const Index step = block_size();

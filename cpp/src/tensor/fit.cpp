@@ -39,9 +39,11 @@ class CoreProblem {
   }
 
   Search<T> search(const DecomposeOptions<T>& options) const {
-    Search<T> search{team_, core_, Constraint::kNone, rough(options), random_, noise_in_core(), kLongPatience};
+    Search<T> search{team_,   core_,           Constraint::kNone, rough(options),
+                     random_, noise_in_core(), kLongPatience};
     search.stopping.fixed_error = outside_;
-    if (rank_ <= identifiable()) search.patience = kPatience, search.new_pencil = [this] { return solve(1).model; };
+    if (rank_ <= identifiable())
+      search.patience = kPatience, search.new_pencil = [this] { return solve(1).model; };
     // Each try on a large core takes seconds.
     const double extents = 1.0 * core_.shape()[0] + core_.shape()[1] + core_.shape()[2];
     const double cost = 100.0 * rank_ * (compressed_.core.size() + 25 * extents * rank_);
@@ -63,7 +65,8 @@ class CoreProblem {
 
   // Whether the core is far closer to a complex tensor of this rank than the best real fit came.
   bool fits_only_over_complex(double real_error) const {
-    if (rank_ > identifiable() || real_error <= std::max(noise_in_core(), 1e-16 * core_.squared_norm())) return false;
+    if (rank_ > identifiable() || real_error <= std::max(noise_in_core(), 1e-16 * core_.squared_norm()))
+      return false;
     Compressed<Complex> copy{Tensor<Complex>(core_.shape()), {}, compressed_.spectra};
     std::copy_n(compressed_.core.data(), copy.core.size(), copy.core.data());
     return jennrich(team_, copy, rank_, 1, random_).squared_error + outside_ < 0.1 * (real_error + outside_);
@@ -90,18 +93,22 @@ class CoreProblem {
 };
 
 template <class T>
-Solution<T> solve_algebraically(Team& team, const Fibres<T>& tensor, Index rank, Constraint constraint, Random& random) {
+Solution<T> solve_algebraically(Team& team, const Fibres<T>& tensor, Index rank, Constraint constraint,
+                                Random& random) {
   constexpr int kAttempts = 8;
   require(tensor.n_missing() == 0, "refine=False needs every entry, but ", tensor.n_missing(),
           " are NaN: Jennrich's algorithm has no answer then; use refine=True");
-  require(constraint != Constraint::kNonnegative, "Jennrich's algorithm cannot impose non-negativity; use refine=True");
+  require(constraint != Constraint::kNonnegative,
+          "Jennrich's algorithm cannot impose non-negativity; use refine=True");
   const CoreProblem<T> problem(team, tensor, rank, {}, random);
   const AlgebraicFit<T> algebraic = problem.solve(kAttempts);
-  Candidate<T> fit{{constrain(team, tensor, problem.compressed().expand(algebraic.model), constraint), 0, true}};
+  Candidate<T> fit{
+      {constrain(team, tensor, problem.compressed().expand(algebraic.model), constraint), 0, true}};
   fit.squared_error = squared_error(team, tensor, fit.model);
-  require(rank <= problem.identifiable() || fit.squared_error < 1e-12 * tensor.squared_norm(),
-          "Jennrich's algorithm needs two modes with at least `rank` independent directions, so it reaches rank ",
-          problem.identifiable(), " here, not ", rank, "; use refine=True");
+  require(
+      rank <= problem.identifiable() || fit.squared_error < 1e-12 * tensor.squared_norm(),
+      "Jennrich's algorithm needs two modes with at least `rank` independent directions, so it reaches rank ",
+      problem.identifiable(), " here, not ", rank, "; use refine=True");
   Solution<T> solution = diagnose(team, tensor, std::move(fit));
   solution.report.complex_only = algebraic.complex_pair;
   return solution;
@@ -115,7 +122,8 @@ Candidate<T> search_refilled(const Search<T>& whole, Candidate<T> fit, const Dec
   if (is_degenerate(whole.tensor, fit.model)) return whole.improve(std::move(fit));
   CoreProblem<T> problem(whole.team, whole.tensor, fit.model.rank(), fit.model, whole.random);
   Factors<T> reduced = problem.compressed().reduce(fit.model);
-  problem.set_outside(fit.squared_error - squared_error(whole.team, Fibres<T>(problem.compressed().core), reduced));
+  problem.set_outside(fit.squared_error -
+                      squared_error(whole.team, Fibres<T>(problem.compressed().core), reduced));
   const Search<T> search = problem.search(options);
   const Candidate<T> holder = search.refine(std::move(reduced), fit.start), best = search.improve(holder);
   if (best.squared_error < holder.squared_error) {
@@ -146,7 +154,8 @@ struct Outline {
 };
 
 template <class T>
-Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const DecomposeOptions<T>& options, Random& random) {
+Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const DecomposeOptions<T>& options,
+                        Random& random) {
   if (const auto shorter = SharedGaps<T>::find(team, tensor, rank + kSpare, random)) {
     const Fibres<T> small(team, shorter->tensor());
     Outline<T> outline = find_outline(team, small, rank, options, random);
@@ -162,7 +171,8 @@ Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const D
   fit.model = problem.compressed().expand(fit.model);
   if (tensor.n_missing() > 0) {
     fit.model.append(Factors<T>(tensor.shape(), rank - fit.model.rank()));
-    fit = search_refilled<T>({team, tensor, Constraint::kNone, rough(options), random}, std::move(fit), options);
+    fit = search_refilled<T>({team, tensor, Constraint::kNone, rough(options), random}, std::move(fit),
+                             options);
   }
   const bool beyond_theorem = rank > problem.identifiable();
   return {std::move(fit), beyond_theorem, !beyond_theorem || algebraic.squared_error <= 1e-12, complex_only};
@@ -173,7 +183,8 @@ Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const D
 template <class T>
 Solution<T> fit_rank(Team& team, const Fibres<T>& tensor, Index rank, Constraint constraint,
                      const DecomposeOptions<T>& options) {
-  if (tensor.squared_norm() == 0) return diagnose<T>(team, tensor, {{Factors<T>(tensor.shape(), 0), 0, true}});
+  if (tensor.squared_norm() == 0)
+    return diagnose<T>(team, tensor, {{Factors<T>(tensor.shape(), 0), 0, true}});
   Random random(options.seed);
   if (!options.refine) return solve_algebraically(team, tensor, rank, constraint, random);
 
@@ -197,7 +208,9 @@ Solution<T> fit_rank(Team& team, const Fibres<T>& tensor, Index rank, Constraint
   return solution;
 }
 
-template Solution<double> fit_rank(Team&, const Fibres<double>&, Index, Constraint, const DecomposeOptions<double>&);
-template Solution<Complex> fit_rank(Team&, const Fibres<Complex>&, Index, Constraint, const DecomposeOptions<Complex>&);
+template Solution<double> fit_rank(Team&, const Fibres<double>&, Index, Constraint,
+                                   const DecomposeOptions<double>&);
+template Solution<Complex> fit_rank(Team&, const Fibres<Complex>&, Index, Constraint,
+                                    const DecomposeOptions<Complex>&);
 
 }  // namespace jennrich

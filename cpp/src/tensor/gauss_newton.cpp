@@ -8,7 +8,8 @@ namespace {
 // Continues `step` towards the solution of normal * step = descent, moving only where `free` is 1 (an empty
 // `free` is everywhere). `left` is descent - normal * step, before and after.
 template <class T>
-void conjugate_gradients(NormalMatrix<T>& normal, const Mat<T>& free, int most_steps, Mat<T>& step, Mat<T>& left) {
+void conjugate_gradients(NormalMatrix<T>& normal, const Mat<T>& free, int most_steps, Mat<T>& step,
+                         Mat<T>& left) {
   Mat<T> direction, image(step.rows(), step.cols()), conditioned(step.rows(), step.cols());
   double previous = 0, gained = 0;
   for (int n = 1; n <= most_steps; ++n) {
@@ -32,8 +33,8 @@ void conjugate_gradients(NormalMatrix<T>& normal, const Mat<T>& free, int most_s
 }
 
 // Entries that would turn negative are pinned at zero, and the rest solved for again.
-void keep_nonnegative(NormalMatrix<double>& normal, const Mat<double>& at, const Mat<double>& descent, int most_steps,
-                      Mat<double>& step, Mat<double>& left) {
+void keep_nonnegative(NormalMatrix<double>& normal, const Mat<double>& at, const Mat<double>& descent,
+                      int most_steps, Mat<double>& step, Mat<double>& left) {
   Mat<double> free = (at.array() > 0 || descent.array() > 0).cast<double>();
   for (int round = 0; round < 3; ++round) {
     conjugate_gradients(normal, free, most_steps, step, left);
@@ -53,7 +54,8 @@ std::pair<Factors<T>, double> propose(Team& team, const Fibres<T>& tensor, const
   NormalMatrix<T> normal(team, tensor, model, damping);
   Factors<T> step(model.shape, model.rank());
   const auto keep_symmetric = [&](Factors<T>& move) {
-    if (constraint == Constraint::kSymmetric) move[0] = move[1] = move[2] = ((move[0] + move[1] + move[2]) / 3).eval();
+    if (constraint == Constraint::kSymmetric)
+      move[0] = move[1] = move[2] = ((move[0] + move[1] + move[2]) / 3).eval();
   };
   keep_symmetric(steepest);
   const Mat<T>& descent = steepest.stacked;
@@ -64,7 +66,8 @@ std::pair<Factors<T>, double> propose(Team& team, const Fibres<T>& tensor, const
     keep_nonnegative(normal, model.stacked, descent, kMostSteps, step.stacked, left);
   }
   keep_symmetric(step);
-  const double promise = inner(step.stacked, descent) + inner(step.stacked, left) + normal.damping_energy(step.stacked);
+  const double promise =
+      inner(step.stacked, descent) + inner(step.stacked, left) + normal.damping_energy(step.stacked);
   return {std::move(step), promise};
 }
 
@@ -77,7 +80,8 @@ Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Const
   Fit<T> fit{std::move(start)};
   fit.model.balance();
   Residual<T> residual = contract_residual(team, tensor, fit.model, fit.model);
-  double damping = std::clamp(1e-2 * residual.squared_norm / tensor.squared_norm(), 1e-12, 1.0), growth = 2, stretch = 1;
+  double damping = std::clamp(1e-2 * residual.squared_norm / tensor.squared_norm(), 1e-12, 1.0), growth = 2,
+         stretch = 1;
   for (;; ++fit.n_iter) {
     team.checkpoint();
     fit.squared_error = residual.squared_norm;
@@ -85,10 +89,12 @@ Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Const
     if (fit.converged) return fit;
     const auto [step, promise] = propose(team, tensor, fit.model, residual.contractions, damping, constraint);
     const double enough = stopping.tol * (fit.squared_error + stopping.fixed_error);
-    fit.converged = std::abs(promise) <= std::max(enough, 1e-2 * kExact * tensor.squared_norm()) || damping > 1e12;
+    fit.converged =
+        std::abs(promise) <= std::max(enough, 1e-2 * kExact * tensor.squared_norm()) || damping > 1e12;
     if (fit.converged || fit.n_iter >= stopping.max_iter) return fit;
     const double horizon = std::min(stopping.max_iter - fit.n_iter, 50);
-    if (promise > 0 && fit.squared_error - horizon * stretch * promise > stopping.to_beat && growth == 2) return fit;
+    if (promise > 0 && fit.squared_error - horizon * stretch * promise > stopping.to_beat && growth == 2)
+      return fit;
 
     Factors<T> trial = fit.model;
     Residual<T> next;
@@ -101,13 +107,14 @@ Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Const
       next = contract_residual(team, tensor, trial, trial);
       return fit.squared_error - next.squared_norm;
     };
-    // Where the residual is large, step after step falls short by the same factor. So the parabola through the
-    // last one sets the length of the next, as in Barzilai and Borwein's method.
+    // Where the residual is large, step after step falls short by the same factor. So the parabola through
+    // the last one sets the length of the next, as in Barzilai and Borwein's method.
     double gain = promise > 0 ? gain_at(stretch) : 0;
     if (promise > 0 && !(gain > 0) && stretch > 1) gain = gain_at(stretch = 1);
     if (gain > 0) {
       const double slope = 2 * inner(step.stacked, residual.contractions.stacked);
-      const double curvature = (slope * stretch - gain) / (stretch * stretch), ratio = (slope - curvature) / promise;
+      const double curvature = (slope * stretch - gain) / (stretch * stretch),
+                   ratio = (slope - curvature) / promise;
       stretch = std::max(1.0, slope / std::max(2 * curvature, slope / kMostStretch));
       fit.model = std::move(trial);
       residual = std::move(next);
@@ -120,6 +127,7 @@ Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Const
 }
 
 template Fit<double> gauss_newton(Team&, const Fibres<double>&, Factors<double>, Constraint, const Stopping&);
-template Fit<Complex> gauss_newton(Team&, const Fibres<Complex>&, Factors<Complex>, Constraint, const Stopping&);
+template Fit<Complex> gauss_newton(Team&, const Fibres<Complex>&, Factors<Complex>, Constraint,
+                                   const Stopping&);
 
 }  // namespace jennrich

@@ -62,7 +62,8 @@ Mat<T> mix_slices(const Tensor<T>& tensor, Index count, int boost, Random& rando
   return product(nullptr, slices.transpose(), mix);
 }
 
-// Bases for the last two modes in which the slices are block diagonal, with the maps that take the tensor there.
+// Bases for the last two modes in which the slices are block diagonal, with the maps that take the tensor
+// there.
 template <class T>
 struct Split {
   std::vector<Group> groups;
@@ -90,20 +91,24 @@ Split<T> split_general(const Tensor<T>& tensor, int attempt, Random& random) {
 
   Split<T> split;
   split.complex_pair = !kIsComplex<T> && eigen.values.imag().cwiseAbs().maxCoeff() > 0;
-  split.groups = separate(size, [&](Index i, Index j) { return chordal_distance<T>(eigen.values[i], eigen.values[j]); });
+  split.groups =
+      separate(size, [&](Index i, Index j) { return chordal_distance<T>(eigen.values[i], eigen.values[j]); });
   const auto adopt = [&](int side, Mat<T> vectors) {
-    for (const Group& group : split.groups) vectors(Eigen::all, picks(group)) = orthonormal_basis<T>(vectors(Eigen::all, picks(group)));
+    for (const Group& group : split.groups)
+      vectors(Eigen::all, picks(group)) = orthonormal_basis<T>(vectors(Eigen::all, picks(group)));
     split.maps[side] = inverse(vectors).transpose();
     split.bases[side] = std::move(vectors);
     return split.maps[side].allFinite();
   };
-  if (!adopt(0, eigen.vectors) || !adopt(1, product(nullptr, b.transpose(), split.maps[0]))) split.groups.clear();
+  if (!adopt(0, eigen.vectors) || !adopt(1, product(nullptr, b.transpose(), split.maps[0])))
+    split.groups.clear();
   return split;
 }
 
 Split<double> split_orthogonal(const Tensor<double>& tensor, int, Random& random) {
   const Index size = tensor.shape()[1];
-  const auto eigen = hermitian_eigen<double>(mix_slices(tensor, 1, 0, random).normalized().reshaped(size, size));
+  const auto eigen =
+      hermitian_eigen<double>(mix_slices(tensor, 1, 0, random).normalized().reshaped(size, size));
   return {separate(size, [&](Index i, Index j) { return std::abs(eigen.values[i] - eigen.values[j]); }),
           {eigen.vectors, eigen.vectors},
           {eigen.vectors, eigen.vectors}};
@@ -134,7 +139,8 @@ std::array<Mat<T>, 2> diagonalise(Team& team, const Tensor<T>& tensor, Splitter 
     const Tensor<T> block = mode_product<T>(team, half.view(), 2, columns(split.maps[1]));
     const auto within = diagonalise(team, block, splitter, random, complex_pair);
     for (int side = 0; side < 2; ++side) {
-      split.bases[side](Eigen::all, picks(group)) = product(nullptr, columns(split.bases[side]), within[side]);
+      split.bases[side](Eigen::all, picks(group)) =
+          product(nullptr, columns(split.bases[side]), within[side]);
     }
   }
   return split.bases;
@@ -154,7 +160,8 @@ AlgebraicFit<T> best_of(int attempts, double squared_norm, Attempt attempt) {
 }  // namespace
 
 template <class T>
-AlgebraicFit<T> jennrich(Team& team, const Compressed<T>& compressed, Index rank, int attempts, Random& random) {
+AlgebraicFit<T> jennrich(Team& team, const Compressed<T>& compressed, Index rank, int attempts,
+                         Random& random) {
   // The mode that is mixed may have dependent columns; the other two must not.
   Col<double> independence(3);
   for (int mode = 0; mode < 3; ++mode) {
@@ -175,12 +182,14 @@ AlgebraicFit<T> jennrich(Team& team, const Compressed<T>& compressed, Index rank
     for (int side = 0; side < 2; ++side) fit.model[order[side + 1]].topRows(rank) = found[side];
     fit.squared_error = solve_factor(team, core, fit.model, order[0]);
     // Normal equations square the condition number; solving again for what is left wins it back.
-    if (fit.squared_error < 1e-8 * core.squared_norm()) fit.squared_error = solve_factor(team, core, fit.model, order[0]);
+    if (fit.squared_error < 1e-8 * core.squared_norm())
+      fit.squared_error = solve_factor(team, core, fit.model, order[0]);
     return fit;
   });
 }
 
-AlgebraicFit<double> jennrich_orthogonal(Team& team, const Tensor<double>& whitened, int attempts, Random& random) {
+AlgebraicFit<double> jennrich_orthogonal(Team& team, const Tensor<double>& whitened, int attempts,
+                                         Random& random) {
   const Fibres<double> tensor(whitened);
   return best_of<double>(attempts, tensor.squared_norm(), [&] {
     AlgebraicFit<double> fit;

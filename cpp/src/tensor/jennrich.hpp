@@ -24,10 +24,12 @@ Index identifiable_rank(const Compressed<T>& compressed) {
 
 /// The best of `attempts` decompositions of the core, at a rank up to `identifiable_rank`.
 template <class T>
-AlgebraicFit<T> jennrich(Team& team, const Compressed<T>& compressed, Index rank, int attempts, Random& random);
+AlgebraicFit<T> jennrich(Team& team, const Compressed<T>& compressed, Index rank, int attempts,
+                         Random& random);
 
 /// For a whitened symmetric tensor, whose vectors are orthonormal: the identity is one side of every pencil,
 /// and the eigenproblem is symmetric.
-AlgebraicFit<double> jennrich_orthogonal(Team& team, const Tensor<double>& whitened, int attempts, Random& random);
+AlgebraicFit<double> jennrich_orthogonal(Team& team, const Tensor<double>& whitened, int attempts,
+                                         Random& random);
 
 }  // namespace jennrich

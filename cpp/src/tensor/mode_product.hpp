@@ -14,7 +14,8 @@ using ModeOrder = std::array<int, 3>;
 template <class T>
 TensorView<T> permuted(TensorView<T> tensor, const ModeOrder& order) {
   TensorView<T> result = tensor;
-  for (int m = 0; m < 3; ++m) result.shape[m] = tensor.shape[order[m]], result.strides[m] = tensor.strides[order[m]];
+  for (int m = 0; m < 3; ++m)
+    result.shape[m] = tensor.shape[order[m]], result.strides[m] = tensor.strides[order[m]];
   return result;
 }
 

@@ -44,7 +44,8 @@ void NormalMatrix<T>::subtract_missing(const Mat<T>& direction, Mat<T>& out) con
   const Rows zeros = Rows::Zero(direction.rows(), std::max<Index>(rank, Width));
   Rows at = zeros, towards = zeros;
   at.leftCols(rank) = model_.stacked, towards.leftCols(rank) = direction;
-  const Blocks blocks = Blocks::of_work(tensor_.count(), 10.0 * (rank + 4) * tensor_.n_missing() / tensor_.count());
+  const Blocks blocks =
+      Blocks::of_work(tensor_.count(), 10.0 * (rank + 4) * tensor_.n_missing() / tensor_.count());
   PerWorker partials(team_, [&] { return zeros; });
   team_.for_each_ordered(
       blocks.count(),
@@ -76,14 +77,16 @@ void NormalMatrix<T>::subtract_missing(const Mat<T>& direction, Mat<T>& out) con
 
 template <class T>
 void NormalMatrix<T>::precondition(const Mat<T>& direction, Mat<T>& out) const {
-  for (int mode = 0; mode < 3; ++mode) multiply(&team_, part(direction, mode), inverses_[mode], part(out, mode));
+  for (int mode = 0; mode < 3; ++mode)
+    multiply(&team_, part(direction, mode), inverses_[mode], part(out, mode));
   if (tensor_.n_missing() > 0) out.array().colwise() /= tensor_.observed_shares().array().template cast<T>();
 }
 
 template <class T>
 double NormalMatrix<T>::damping_energy(const Mat<T>& direction) const {
   double energy = 0;
-  for (int mode = 0; mode < 3; ++mode) energy += part(direction, mode).colwise().squaredNorm().dot(ridges_[mode]);
+  for (int mode = 0; mode < 3; ++mode)
+    energy += part(direction, mode).colwise().squaredNorm().dot(ridges_[mode]);
   return energy;
 }
 

@@ -19,9 +19,11 @@ Col<double> nonnegative_solution(const Mat<double>& gram, const Col<double>& rig
     if (!(slope.maxCoeff(&entering) > 1e-13 * right.cwiseAbs().maxCoeff())) break;
     free.push_back(entering);
     while (!free.empty()) {
-      const Col<double> target = inverse_of_gram<double>(gram(picks(free), picks(free))) * right(picks(free)), now = x(picks(free));
+      const Col<double> target = inverse_of_gram<double>(gram(picks(free), picks(free))) * right(picks(free)),
+                        now = x(picks(free));
       Index leaving = 0;
-      const double reach = (target.array() < 0).select(now.array() / (now - target).array(), 1).minCoeff(&leaving);
+      const double reach =
+          (target.array() < 0).select(now.array() / (now - target).array(), 1).minCoeff(&leaving);
       x(picks(free)) = (now + reach * (target - now)).cwiseMax(0);
       if (reach >= 1) break;
       x[free[leaving]] = 0;
@@ -38,7 +40,8 @@ class SampleSolver {
       : design_(to_eigen(khatri_rao(model.factors[first].view(), model.factors[second].view()).view())),
         nonnegative_(nonnegative) {
     // The weights stay out of the equations, which then have the same scale whatever the data's.
-    for (Index r = 0; r < design_.cols(); ++r) design_.col(r) *= model.weights(r) > 0 ? 1 : model.weights(r) < 0 ? -1 : 0;
+    for (Index r = 0; r < design_.cols(); ++r)
+      design_.col(r) *= model.weights(r) > 0 ? 1 : model.weights(r) < 0 ? -1 : 0;
     require(design_.allFinite(), "the model must be finite");
     gram_ = product(nullptr, adjoint(design_), design_);
     inverse_ = inverse_of_gram(gram_);
@@ -58,7 +61,8 @@ class SampleSolver {
     const Col<T> right = product(nullptr, adjoint(design_), sample);
     Col<T> scores = (missing.empty() ? inverse_ : own_inverse) * right;
     if constexpr (!kIsComplex<T>) {
-      if (nonnegative_ && scores.minCoeff() < 0) scores = nonnegative_solution(missing.empty() ? gram_ : own_gram, right);
+      if (nonnegative_ && scores.minCoeff() < 0)
+        scores = nonnegative_solution(missing.empty() ? gram_ : own_gram, right);
     }
     multiply(nullptr, design_, scores, sample, Update::kSubtract);
     sample(picks(missing)).setZero();
@@ -84,7 +88,8 @@ double read_sample(MatrixView<T> view, Index number, Col<T>& sample, std::vector
   }
   require(Index(missing.size()) < sample.size(), "new sample ", number, " has no observed entry; remove it");
   const double largest = std::max(sample.cwiseAbs().maxCoeff(), 1e-300);
-  require(std::isfinite(largest), "new sample ", number, " holds infinity; mark entries that are unknown with NaN");
+  require(std::isfinite(largest), "new sample ", number,
+          " holds infinity; mark entries that are unknown with NaN");
   sample *= 1 / largest;
   return largest;
 }
@@ -100,7 +105,8 @@ Projection<T> project(const LowRank<T>& model, TensorView<T> samples, int mode, 
   const int first = mode == 0 ? 1 : 0, second = mode == 2 ? 1 : 2;
   for (int other : {first, second}) {
     require(samples.shape[other] == model.factors[other].shape()[0], "the new samples have length ",
-            samples.shape[other], " in mode ", other, ", but the model has ", model.factors[other].shape()[0]);
+            samples.shape[other], " in mode ", other, ", but the model has ",
+            model.factors[other].shape()[0]);
   }
   const Index count = samples.shape[mode], rank = model.weights.size();
   require(rank > 0 && samples.shape[first] > 0 && samples.shape[second] > 0, "the model must not be empty");
@@ -124,6 +130,7 @@ Projection<T> project(const LowRank<T>& model, TensorView<T> samples, int mode, 
 }
 
 template Projection<double> project(const LowRank<double>&, TensorView<double>, int, bool, const Execution&);
-template Projection<Complex> project(const LowRank<Complex>&, TensorView<Complex>, int, bool, const Execution&);
+template Projection<Complex> project(const LowRank<Complex>&, TensorView<Complex>, int, bool,
+                                     const Execution&);
 
 }  // namespace jennrich

@@ -5,7 +5,8 @@
 namespace jennrich {
 
 template <class T>
-Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors<T>& model, const Factors<T>& probe) {
+Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors<T>& model,
+                              const Factors<T>& probe) {
   const Index step = tensor.block_size(), width = probe.rank();
   struct State {
     RowMat<T> rows;
@@ -13,7 +14,9 @@ Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors
     Residual<T> sums;
   };
   PerWorker states(team, [&] {
-    return State{RowMat<T>(step, tensor.length()), Mat<T>(step, std::max(width, model.rank())), Mat<T>(step, width),
+    return State{RowMat<T>(step, tensor.length()),
+                 Mat<T>(step, std::max(width, model.rank())),
+                 Mat<T>(step, width),
                  {0, Factors<T>(tensor.shape(), width)}};
   });
   Residual<T> total{0, Factors<T>(tensor.shape(), width)};
@@ -34,7 +37,8 @@ Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors
 
         Factors<T>& out = state.sums.contractions;
         if (&probe != &model) fibre_coefficients(probe, first, n, state.coefficients);
-        multiply(nullptr, adjoint(state.coefficients.topLeftCorner(n, width)), rows, out[2].transpose(), Update::kAdd);
+        multiply(nullptr, adjoint(state.coefficients.topLeftCorner(n, width)), rows, out[2].transpose(),
+                 Update::kAdd);
         multiply(nullptr, rows, conjugate(probe[2]), state.along.topRows(n));
         for_each_run(tensor.shape(), first, n, [&](Index i, Index j, Index at, Index length) {
           for (Index r = 0; r < width; ++r) {
@@ -68,7 +72,8 @@ Factors<T> best_new_term(Team& team, const Fibres<T>& tensor, const Factors<T>& 
                          Random& random) {
   constexpr Index kStarts = 4, kSteps = 9;
   Factors<T> probe = Factors<T>::random(tensor.shape(), kStarts, random);
-  if (constraint == Constraint::kNonnegative) probe.stacked = probe.stacked.cwiseAbs2().cwiseAbs2().template cast<T>();
+  if (constraint == Constraint::kNonnegative)
+    probe.stacked = probe.stacked.cwiseAbs2().cwiseAbs2().template cast<T>();
   if (constraint == Constraint::kSymmetric) probe[1] = probe[2] = probe[0];
   Col<double> weights;
   for (int step = 0; step < kSteps; ++step) {

@@ -16,7 +16,8 @@ struct Residual {
 /// The residual is formed explicitly, a block at a time, so errors near rounding are still measured truly.
 /// A probe of rank zero asks for the norm alone.
 template <class T>
-Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors<T>& model, const Factors<T>& probe);
+Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors<T>& model,
+                              const Factors<T>& probe);
 
 template <class T>
 double squared_error(Team& team, const Fibres<T>& tensor, const Factors<T>& model) {
@@ -39,7 +40,8 @@ Factors<T> best_new_term(Team& team, const Fibres<T>& tensor, const Factors<T>& 
 template <class T>
 bool is_noise(const Fibres<T>& tensor, const Factors<T>& term, double squared_error, Index rank) {
   double roots = 0, parameters = 0;
-  for (Index extent : tensor.shape()) roots += std::sqrt(1.0 * extent), parameters += rank * (extent - 2 / 3.0);
+  for (Index extent : tensor.shape())
+    roots += std::sqrt(1.0 * extent), parameters += rank * (extent - 2 / 3.0);
   const double entries = 1.0 * tensor.count() * tensor.length(), observed = entries - tensor.n_missing();
   return observed > 4 * parameters && std::pow(term.weights()[0] / roots, 2) <= squared_error / entries;
 }

@@ -38,7 +38,8 @@ void make_nonnegative(Factors<double>& model) {
       }
       if (kept > most) most = kept, best_signs = signs;
     }
-    for (int mode = 0; mode < 3; ++mode) model[mode].col(r) = (best_signs[mode] * model[mode].col(r)).cwiseMax(0);
+    for (int mode = 0; mode < 3; ++mode)
+      model[mode].col(r) = (best_signs[mode] * model[mode].col(r)).cwiseMax(0);
   }
 }
 
@@ -117,7 +118,8 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
   int evidence = 0;
   for (int tries = 0, move = 0; tries < kMostTries && evidence < patience; ++tries, ++move) {
     const bool sound = !is_degenerate(tensor, best.model);
-    if (best.squared_error <= std::max(sound ? good_enough : 0, kFloatRounding * tensor.squared_norm())) break;
+    if (best.squared_error <= std::max(sound ? good_enough : 0, kFloatRounding * tensor.squared_norm()))
+      break;
     // Every third try starts afresh. So do all while the best is degenerate, as its neighbours are too.
     const bool afresh = move > 0 && (move % 3 == 0 || !sound);
     Factors<T> model = best.model;
@@ -132,9 +134,10 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
       model.append(random_terms(1, std::pow(model.weights()[term], 2)));
       model.remove(term);
     }
-    Candidate<T> rival = !afresh                     ? refine(std::move(model), best.start, best.squared_error)
-                         : new_pencil && move % 6 == 3 ? refine(new_pencil(), Start::kJennrich, best.squared_error)
-                                                       : random_start(rank, best.squared_error);
+    Candidate<T> rival = !afresh ? refine(std::move(model), best.start, best.squared_error)
+                         : new_pencil && move % 6 == 3
+                             ? refine(new_pencil(), Start::kJennrich, best.squared_error)
+                             : random_start(rank, best.squared_error);
     const double margin = 10 * stopping.tol * (best.squared_error + stopping.fixed_error);
     const bool better = rival.squared_error < best.squared_error - margin;
     evidence += afresh && sound && rival.squared_error < best.squared_error + 10 * margin ? kMetAgain : 1;

@@ -16,7 +16,8 @@ class SharedGaps {
     int best = -1;
     for (int mode = 0; mode < 3 && tensor.n_missing() > 0; ++mode) {
       const Index extent = tensor.shape()[mode];
-      if (extent > 2 * width && (best < 0 || extent > tensor.shape()[best]) && shares_gaps(tensor, mode)) best = mode;
+      if (extent > 2 * width && (best < 0 || extent > tensor.shape()[best]) && shares_gaps(tensor, mode))
+        best = mode;
     }
     if (best < 0) return std::nullopt;
     return best == 2 ? SharedGaps(team, tensor, tensor, width, random)
@@ -49,7 +50,8 @@ class SharedGaps {
     }
     for (Index fibre = 0; fibre < turned.count(); ++fibre) {
       if (turned.missing_begin(fibre) == turned.missing_end(fibre)) continue;
-      std::fill_n(reduced_.data() + fibre * basis_.cols(), basis_.cols(), std::numeric_limits<double>::quiet_NaN());
+      std::fill_n(reduced_.data() + fibre * basis_.cols(), basis_.cols(),
+                  std::numeric_limits<double>::quiet_NaN());
     }
   }
 

@@ -49,12 +49,14 @@ LowRank<T> with_positive_weights(LowRank<T> terms) {
 }
 
 template <class T>
-SymmetricDecomposition<T> arranged(const Col<double>& weights, const Mat<T>& vectors, Report report, bool keep_order) {
+SymmetricDecomposition<T> arranged(const Col<double>& weights, const Mat<T>& vectors, Report report,
+                                   bool keep_order) {
   const auto order = descending_order(keep_order ? Col<double>::Zero(weights.size()) : weights);
   return {to_vector(weights(order)), to_matrix(vectors(Eigen::all, order)), std::move(report)};
 }
 
-Solution<double> solve_whitened(Team& team, const Tensor<double>& whitened, const DecomposeOptions<double>& options) {
+Solution<double> solve_whitened(Team& team, const Tensor<double>& whitened,
+                                const DecomposeOptions<double>& options) {
   constexpr int kAttempts = 8;
   const Fibres<double> tensor(whitened);
   Random random(options.seed);
@@ -62,15 +64,18 @@ Solution<double> solve_whitened(Team& team, const Tensor<double>& whitened, cons
   const int attempts = options.refine || tensor.length() > 100 ? kAttempts / 4 : kAttempts;
   Factors<double> model = jennrich_orthogonal(team, whitened, attempts, random).model;
   model = constrain(team, tensor, std::move(model), Constraint::kSymmetric);
-  if (!options.refine) return diagnose<double>(team, tensor, {{model, squared_error(team, tensor, model), true}});
+  if (!options.refine)
+    return diagnose<double>(team, tensor, {{model, squared_error(team, tensor, model), true}});
   const Stopping stopping{options.max_iter, options.tol};
-  return diagnose<double>(team, tensor, {gauss_newton(team, tensor, std::move(model), Constraint::kSymmetric, stopping)});
+  return diagnose<double>(team, tensor,
+                          {gauss_newton(team, tensor, std::move(model), Constraint::kSymmetric, stopping)});
 }
 
 }  // namespace
 
 template <class T>
-SymmetricDecomposition<T> decompose_symmetric(TensorView<T> source, Index rank, const DecomposeOptions<T>& options) {
+SymmetricDecomposition<T> decompose_symmetric(TensorView<T> source, Index rank,
+                                              const DecomposeOptions<T>& options) {
   check_options(options);
   Team team(options.execution);
   const Fibres<T> tensor(team, source);
@@ -78,21 +83,24 @@ SymmetricDecomposition<T> decompose_symmetric(TensorView<T> source, Index rank, 
   DecomposeOptions<T> adjusted = options;
   LowRank<T> init;
   if (options.init) adjusted.init = &(init = with_positive_weights(*options.init));
-  Decomposition<T> found = publish(tensor, solve(team, tensor, rank, Constraint::kSymmetric, adjusted), false);
+  Decomposition<T> found =
+      publish(tensor, solve(team, tensor, rank, Constraint::kSymmetric, adjusted), false);
   const Eigen::Map<Col<double>> weights(found.weights.data(), found.weights.size());
   return arranged<T>(weights, as_eigen(found.factors[0]), std::move(found.report), options.init);
 }
 
 // With W'MW = I, the whitened tensor is the sum of w^(-1/2) v^3 over orthonormal v = w^(1/2) W'a.
-SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source, MatrixView<double> second_moment, Index rank,
+SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source,
+                                                   MatrixView<double> second_moment, Index rank,
                                                    const DecomposeOptions<double>& options) {
   check_options(options);
   Team team(options.execution);
   const Fibres<double> measured(team, source);
   check_symmetric(source, measured);
-  require(measured.n_missing() == 0, "whitening needs every entry, but the tensor holds NaN; leave second_moment out");
-  require(second_moment.shape[0] == source.shape[0], "second_moment must be ", source.shape[0], " x ", source.shape[0],
-          ", but has ", second_moment.shape[0], " rows");
+  require(measured.n_missing() == 0,
+          "whitening needs every entry, but the tensor holds NaN; leave second_moment out");
+  require(second_moment.shape[0] == source.shape[0], "second_moment must be ", source.shape[0], " x ",
+          source.shape[0], ", but has ", second_moment.shape[0], " rows");
   Report evidence;
   if (rank == kAutoRank && options.init) rank = options.init->weights.size();
   if (rank == kAutoRank) {
@@ -105,11 +113,13 @@ SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source, Ma
   const ModeMaps<double> maps{whitening.map.view(), whitening.map.view(), whitening.map.view()};
   const Tensor<double> whitened = contract(source, maps, options.execution);
   const double size = sum_of_squares(whitened.data(), whitened.size());
-  require(size > 1e-200 && size < 1e200, "the tensor and second_moment are too far apart in scale to share their terms");
+  require(size > 1e-200 && size < 1e200,
+          "the tensor and second_moment are too far apart in scale to share their terms");
 
   Solution<double> solution;
   if (options.init) {
-    require(options.init->factors[0].shape()[0] == source.shape[0], "init's vectors must have length ", source.shape[0]);
+    require(options.init->factors[0].shape()[0] == source.shape[0], "init's vectors must have length ",
+            source.shape[0]);
     LowRank<double> init = with_positive_weights(*options.init);
     for (Matrix<double>& factor : init.factors) {
       factor = to_matrix(product(&team, as_eigen(whitening.map).transpose(), as_eigen(factor)));
@@ -125,11 +135,14 @@ SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source, Ma
           " terms in the span of second_moment; lower the rank");
   const Mat<double> scaled = solution.model[0].colwise().normalized() * lengths.asDiagonal();
   solution.report.spectrum = evidence.spectrum, solution.report.rank_trials = evidence.rank_trials;
-  return arranged<double>(lengths.cwiseAbs2().cwiseInverse(), product(&team, as_eigen(whitening.inverse), scaled),
-                          std::move(solution.report), options.init);
+  return arranged<double>(lengths.cwiseAbs2().cwiseInverse(),
+                          product(&team, as_eigen(whitening.inverse), scaled), std::move(solution.report),
+                          options.init);
 }
 
-template SymmetricDecomposition<double> decompose_symmetric(TensorView<double>, Index, const DecomposeOptions<double>&);
-template SymmetricDecomposition<Complex> decompose_symmetric(TensorView<Complex>, Index, const DecomposeOptions<Complex>&);
+template SymmetricDecomposition<double> decompose_symmetric(TensorView<double>, Index,
+                                                            const DecomposeOptions<double>&);
+template SymmetricDecomposition<Complex> decompose_symmetric(TensorView<Complex>, Index,
+                                                             const DecomposeOptions<Complex>&);
 
 }  // namespace jennrich

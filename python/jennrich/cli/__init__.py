@@ -35,7 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = show_warning  # type: ignore[assignment]
             facts = getattr(commands, arguments.command)(arguments)
         if facts is not None:
-            print(summaries.as_json(facts | {"warnings": said}) if arguments.json else summaries.as_text(facts), flush=True)
+            print(
+                summaries.as_json(facts | {"warnings": said}) if arguments.json else summaries.as_text(facts),
+                flush=True,
+            )
     except BrokenPipeError:  # the reader, such as head, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -43,8 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1
     except (ValueError, TypeError, ImportError, MemoryError) as error:
-        names_a_file = any(str(os.path.normpath(path)).split("*")[0] in str(error) for path in arguments.named_files)
-        _say("error", error if names_a_file else f"{', '.join(arguments.data[:3])}: {error or 'out of memory'}")
+        names_a_file = any(
+            str(os.path.normpath(path)).split("*")[0] in str(error) for path in arguments.named_files
+        )
+        _say(
+            "error", error if names_a_file else f"{', '.join(arguments.data[:3])}: {error or 'out of memory'}"
+        )
         return 1
     except KeyboardInterrupt:
         return 130

@@ -27,7 +27,7 @@ def _portions(model: Any, arguments: Namespace, files: Files) -> Iterator[Portio
             raise ValueError(f"{arguments.model}: the model has no vocabulary, so it cannot read text")
         return inputs.documents(arguments, files, column, arguments.keep)
     names = getattr(model, "feature_names_in_", None)
-    return inputs.feature_rows(files, None if names is None else list(names), arguments.keep)
+    return inputs.feature_rows(files, model._format, None if names is None else list(names), arguments.keep)
 
 
 def _results(model: Any, rows: Any) -> dict[str, Any]:
@@ -49,7 +49,11 @@ def _with_gaps(values: Any, complete: Any) -> Any:
 def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
     """Returns the number of rows written."""
     types, n_rows, tokenise = {}, 0, None
-    if arguments.keep and is_parquet(arguments.output) and not any(suffix_of(path) in (".parquet", ".pq") for path in files.paths):
+    if (
+        arguments.keep
+        and is_parquet(arguments.output)
+        and not any(suffix_of(path) in (".parquet", ".pq") for path in files.paths)
+    ):
         types = types_of_text(portion.kept for portion in _portions(model, arguments, files))
 
     def batches() -> Iterator[Any]:
@@ -62,8 +66,14 @@ def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
                 values = tokenise(values)
             results = {name: _with_gaps(column, complete) for name, column in _results(model, values).items()}
             if clashes := sorted(kept.keys() & results.keys()):
-                results = {f"predicted_{name}" if name in clashes else name: column for name, column in results.items()}
-            typed = {name: as_type(column, types[name]) if name in types else column for name, column in kept.items()}
+                results = {
+                    f"predicted_{name}" if name in clashes else name: column
+                    for name, column in results.items()
+                }
+            typed = {
+                name: as_type(column, types[name]) if name in types else column
+                for name, column in kept.items()
+            }
             yield (batch := pa.RecordBatch.from_pydict(typed | results))
             n_rows += len(batch)
         if n_rows == 0:

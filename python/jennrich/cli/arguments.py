@@ -64,7 +64,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--drop-incomplete", action="store_true", help="leave out rows with a missing value")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
-    add("--delimiter", type=_delimiter, metavar="MARK", help="one character, tab, or space for runs of spaces")
+    add(
+        "--delimiter", type=_delimiter, metavar="MARK", help="one character, tab, or space for runs of spaces"
+    )
     add("--no-quotes", dest="quotes", action="store_false", help="quotation marks are ordinary text")
     add("--decimal", default=".", metavar="MARK")
     add("--thousands", metavar="MARK")
@@ -74,7 +76,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 def _add_text(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("reading text")
     group.add_argument("--text-column", metavar="NAME", help="the column of a table that holds the documents")
-    group.add_argument("--document", choices=["line", "file"], help="default: a file in a folder, and otherwise a line")
+    group.add_argument(
+        "--document", choices=["line", "file"], help="default: a file in a folder, and otherwise a line"
+    )
     return group
 
 
@@ -90,19 +94,29 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     mixture = command("mixture", "fit a mixture of spherical clusters")
     mixture.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments")
-    mixture.add_argument("-k", type=_or_auto(int), default="auto", help="the number of components (default: auto)")
+    mixture.add_argument(
+        "-k", type=_or_auto(int), default="auto", help="the number of components (default: auto)"
+    )
     mixture.add_argument("--variance", choices=["per_component", "shared"], default="per_component")
     _add_fitting(mixture, "the mixture in its leading plane")
     _add_reading(mixture)
 
     topics = command("topics", "fit a topic model")
-    topics.add_argument("data", nargs="+", metavar="CORPUS", help="text files, folders, tables, or matrices of counts")
-    topics.add_argument("-k", type=_or_auto(int), default=10, help="the number of topics, or auto (default: 10)")
-    topics.add_argument("--alpha0", type=_or_auto(float), default="auto", help="the sum of the prior (default: auto)")
+    topics.add_argument(
+        "data", nargs="+", metavar="CORPUS", help="text files, folders, tables, or matrices of counts"
+    )
+    topics.add_argument(
+        "-k", type=_or_auto(int), default=10, help="the number of topics, or auto (default: 10)"
+    )
+    topics.add_argument(
+        "--alpha0", type=_or_auto(float), default="auto", help="the sum of the prior (default: auto)"
+    )
     topics.add_argument("--vocabulary", metavar="FILE", help="for a matrix of counts: its words, one a line")
     _add_fitting(topics, "each topic's top words")
     add = _add_text(topics).add_argument
-    add("--stop-words", default="english", metavar="WHICH", help="english (default), none, or a file of words")
+    add(
+        "--stop-words", default="english", metavar="WHICH", help="english (default), none, or a file of words"
+    )
     add("--max-words", type=int, default=50_000, metavar="N", help="the vocabulary's size (default: 50000)")
     add("--min-documents", type=int, default=2, metavar="N", help="a word must be in this many (default: 2)")
     _add_reading(topics)
@@ -122,12 +136,16 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     apply = command("apply", "write each row's label or topic shares")
     apply.add_argument("model", metavar="MODEL")
     apply.add_argument("data", nargs="+", metavar="DATA")
-    apply.add_argument("-o", "--output", metavar="OUT", help=".csv, .csv.gz or .parquet (default: CSV on standard output)")
+    apply.add_argument(
+        "-o", "--output", metavar="OUT", help=".csv, .csv.gz or .parquet (default: CSV on standard output)"
+    )
     apply.add_argument("--keep", type=_names, default=[], metavar="A,B", help="columns to carry through")
     _add_text(apply)
     _add_reading(apply)
 
     arguments = parser.parse_args(argv)
-    others = (getattr(arguments, name, None) for name in ("model", "output", "vocabulary", "plot", "plot_spectrum"))
+    others = (
+        getattr(arguments, name, None) for name in ("model", "output", "vocabulary", "plot", "plot_spectrum")
+    )
     arguments.named_files = [*arguments.data, *filter(None, others)]
     return arguments

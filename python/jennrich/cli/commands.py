@@ -29,7 +29,10 @@ from .summaries import Facts
 def _start(arguments: Namespace) -> Files:
     """Finds the input, and refuses before any work what could not be written, or would destroy it."""
     files = inputs.files_of(arguments)
-    sources = [*files.paths, *filter(None, (getattr(arguments, name, None) for name in ("model", "vocabulary")))]
+    sources = [
+        *files.paths,
+        *filter(None, (getattr(arguments, name, None) for name in ("model", "vocabulary"))),
+    ]
     for name in ("output", "plot", "plot_spectrum"):
         if (path := getattr(arguments, name, None)) is None:
             continue
@@ -89,9 +92,15 @@ def mixture(arguments: Namespace) -> Facts:
     from ..mixture import SphericalGaussianMixture
 
     from_moments = any(is_saved(path) for path in files.paths)
-    model = SphericalGaussianMixture(arguments.k, variance=arguments.variance, verbose=inputs.on_terminal(), **_fitting_options(arguments))
-    model.fit(_gather_moments(arguments, files) if from_moments else files).set_params(verbose=False, n_threads=None)
-    _finish(arguments, model, lambda fitted: plot.mixture(fitted, None if from_moments else _some_rows(files)))
+    model = SphericalGaussianMixture(
+        arguments.k, variance=arguments.variance, verbose=inputs.on_terminal(), **_fitting_options(arguments)
+    )
+    model.fit(_gather_moments(arguments, files) if from_moments else files).set_params(
+        verbose=False, n_threads=None
+    )
+    _finish(
+        arguments, model, lambda fitted: plot.mixture(fitted, None if from_moments else _some_rows(files))
+    )
     parts = zip(model.weights_, np.sqrt(model.covariances_), model.means_, strict=True)
     return {
         "n_rows": model.report_.n_rows,
@@ -107,27 +116,45 @@ def topics(arguments: Namespace) -> Facts:
     from ..topics import LatentDirichletAllocation
     from . import text
 
-    model = LatentDirichletAllocation(arguments.k, alpha0=arguments.alpha0, verbose=inputs.on_terminal(), **_fitting_options(arguments))
+    model = LatentDirichletAllocation(
+        arguments.k, alpha0=arguments.alpha0, verbose=inputs.on_terminal(), **_fitting_options(arguments)
+    )
     if arguments.text_column is None and not inputs.is_plain_text(files):
-        words = arguments.vocabulary and text.whole_text(Path(arguments.vocabulary), arguments.encoding).strip().split("\n")
+        words = arguments.vocabulary and text.whole_text(
+            Path(arguments.vocabulary), arguments.encoding
+        ).strip().split("\n")
         try:
             model.fit(files, vocabulary=words)
         except ValueError as error:
-            raise ValueError(f"{error}. For text, use --text-column." if "not numbers" in str(error) else error) from None
+            raise ValueError(
+                f"{error}. For text, use --text-column." if "not numbers" in str(error) else error
+            ) from None
     else:
         if arguments.vocabulary:
-            raise ValueError("--vocabulary names the columns of a matrix of counts; text brings its own words")
+            raise ValueError(
+                "--vocabulary names the columns of a matrix of counts; text brings its own words"
+            )
         settings = text.settings_for(arguments.stop_words, arguments.text_column, arguments.encoding)
-        portions = inputs.with_progress(inputs.documents(arguments, files, arguments.text_column), "documents")
-        limits = _checks.integer(arguments.max_words, "--max-words"), _checks.integer(arguments.min_documents, "--min-documents")
-        with closing(text.SpooledCorpus((portion.values for portion in portions), settings, *limits)) as corpus:
+        portions = inputs.with_progress(
+            inputs.documents(arguments, files, arguments.text_column), "documents"
+        )
+        limits = (
+            _checks.integer(arguments.max_words, "--max-words"),
+            _checks.integer(arguments.min_documents, "--min-documents"),
+        )
+        with closing(
+            text.SpooledCorpus((portion.values for portion in portions), settings, *limits)
+        ) as corpus:
             model.fit(corpus.chunks, vocabulary=corpus.vocabulary).tokeniser_ = settings
     _finish(arguments, model.set_params(verbose=False, n_threads=None), plot.topics)
     prevalence = model.components_.sum(axis=1) / model.components_.sum()
     return {
         "n_documents": model.report_.n_rows,
         "n_words": model.n_features_in_,
-        "components": [{"share": share, "words": words} for share, words in zip(prevalence, model.top_words(), strict=True)],
+        "components": [
+            {"share": share, "words": words}
+            for share, words in zip(prevalence, model.top_words(), strict=True)
+        ],
         "report": model.report_,
     }
 
@@ -138,7 +165,9 @@ def decompose(arguments: Namespace) -> Facts:
         if len(files.paths) > 1 or suffix_of(files.paths[0]) not in (".npy", ".npz"):
             raise ValueError("a tensor must be one .npy or .npz file")
         tensor = load_array(files.paths[0], files.options)
-        result = decomposition.decompose(tensor, arguments.rank, nonnegative=arguments.nonnegative, **_fitting_options(arguments))
+        result = decomposition.decompose(
+            tensor, arguments.rank, nonnegative=arguments.nonnegative, **_fitting_options(arguments)
+        )
     _finish(arguments, result, plot.factors)
     components = [{"weight": weight} for weight in result.weights]
     return {"shape": tensor.shape, "rank": len(components), "components": components, "report": result.report}
@@ -146,7 +175,12 @@ def decompose(arguments: Namespace) -> Facts:
 
 def moments(arguments: Namespace) -> Facts:
     total = _gather_moments(arguments, _start(arguments))
-    facts = {"n_rows": total.n_samples, "n_features": total.n_features, "columns": total.feature_names, "mean": total.mean()}
+    facts = {
+        "n_rows": total.n_samples,
+        "n_features": total.n_features,
+        "columns": total.feature_names,
+        "mean": total.mean(),
+    }
     save(total, arguments.output)
     return facts
 
@@ -154,7 +188,9 @@ def moments(arguments: Namespace) -> Facts:
 def apply(arguments: Namespace) -> Facts | None:
     files, model = _start(arguments), load(arguments.model)
     if not hasattr(model, "report_"):
-        raise ValueError(f"{arguments.model}: it holds a {type(model).__name__}, and not a mixture or a topic model")
+        raise ValueError(
+            f"{arguments.model}: it holds a {type(model).__name__}, and not a mixture or a topic model"
+        )
     if arguments.json and not arguments.output:
         raise ValueError("--json prints a summary, so the rows need a file: add -o")
     _checks.optional_module("pyarrow", "cli")

@@ -15,6 +15,7 @@ from ..files.arrays import SUFFIXES
 from ..files.options import Options, locate
 from ..files.paths import naming, suffix_of
 from ..files.source import in_order_of
+from ..sources.formats import Format
 
 _TABLES = (".csv", ".tsv", ".parquet", ".pq")
 
@@ -72,7 +73,9 @@ def _refuse_keep(keep: Sequence[str]) -> None:
         raise ValueError("--keep needs a table, and this file has no columns")
 
 
-def documents(arguments: Namespace, files: Files, text_column: str | None, keep: Sequence[str] = ()) -> Iterator[Portion]:
+def documents(
+    arguments: Namespace, files: Files, text_column: str | None, keep: Sequence[str] = ()
+) -> Iterator[Portion]:
     from .text import in_groups, lines_of, whole_text
 
     options = files.options
@@ -80,7 +83,10 @@ def documents(arguments: Namespace, files: Files, text_column: str | None, keep:
     if text_column is None and (arguments.document or ("file" if in_folders else "line")) == "file":
         _refuse_keep(keep)
         for group in in_groups(files.paths):
-            yield Portion([whole_text(path, options.encoding) for path in group], {"file": [str(path) for path in group]})
+            yield Portion(
+                [whole_text(path, options.encoding) for path in group],
+                {"file": [str(path) for path in group]},
+            )
         return
     for path in files.paths:
         with naming(path):
@@ -93,16 +99,21 @@ def documents(arguments: Namespace, files: Files, text_column: str | None, keep:
             for batch in table.batches([text, *kept]):
                 if "string" not in str(batch.columns[text].type):
                     raise ValueError(f"column {text_column!r} holds {batch.columns[text].type}, not text")
-                yield Portion(batch.columns[text].fill_null("").to_pylist(), {table.names[i]: batch.columns[i] for i in kept})
+                yield Portion(
+                    batch.columns[text].fill_null("").to_pylist(),
+                    {table.names[i]: batch.columns[i] for i in kept},
+                )
 
 
-def feature_rows(files: Files, feature_names: Sequence[str] | None, keep: Sequence[str]) -> Iterator[Portion]:
+def feature_rows(
+    files: Files, form: Format, feature_names: Sequence[str] | None, keep: Sequence[str]
+) -> Iterator[Portion]:
     options = files.options
     for path in files.paths:
         if suffix_of(path) in SUFFIXES:
             with naming(path):
                 _refuse_keep(keep)
-            yield from (Portion(rows, {}) for rows in Files((path,), options))
+            yield from (Portion(rows, {}) for rows in Files((path,), options).chunks(form))
             continue
         with naming(path):
             table = _open(path, options, [*(options.columns or feature_names or ()), *keep])
@@ -112,4 +123,8 @@ def feature_rows(files: Files, feature_names: Sequence[str] | None, keep: Sequen
             for rows, names, batch, complete in read_features(path, table, options, feature_names, kept):
                 assert batch is not None
                 ordered = in_order_of(feature_names, rows, names)
-                yield Portion(rows if ordered is None else ordered, {table.names[i]: batch.columns[i] for i in kept}, complete)
+                yield Portion(
+                    rows if ordered is None else ordered,
+                    {table.names[i]: batch.columns[i] for i in kept},
+                    complete,
+                )

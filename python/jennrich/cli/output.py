@@ -28,7 +28,9 @@ def _inert(column: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     if not is_text(column):
         return column
-    is_formula = pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, NUMBER))
+    is_formula = pc.and_not(
+        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, NUMBER)
+    )
     return pc.if_else(is_formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
@@ -61,8 +63,12 @@ def _write_csv(batches: Iterator[Any], file: Any) -> None:
     for number, batch in enumerate(batches):
         for field in batch.schema:
             if pa.types.is_nested(field.type) or pa.types.is_binary(field.type):
-                raise ValueError(f"column {field.name!r} holds {field.type}, which CSV cannot; write Parquet instead")
-        safe = pa.record_batch([_inert(column) for column in batch.columns], _inert(pa.array(batch.schema.names)).to_pylist())
+                raise ValueError(
+                    f"column {field.name!r} holds {field.type}, which CSV cannot; write Parquet instead"
+                )
+        safe = pa.record_batch(
+            [_inert(column) for column in batch.columns], _inert(pa.array(batch.schema.names)).to_pylist()
+        )
         pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=number == 0))
 
 

@@ -32,7 +32,11 @@ def as_json(facts: Facts) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         parts = [_cell(item) for item in value]
-        return listed(parts, 12) if parts and isinstance(value[0], str) else " ".join(parts[:10]) + " ..." * (len(parts) > 10)
+        return (
+            listed(parts, 12)
+            if parts and isinstance(value[0], str)
+            else " ".join(parts[:10]) + " ..." * (len(parts) > 10)
+        )
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 

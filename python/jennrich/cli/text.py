@@ -48,8 +48,15 @@ def settings_for(stop_words: str, text_column: str | None, encoding: str) -> dic
     """What a model must remember to read new text as it read the old."""
     words: Any = {"english": "english", "none": None}.get(stop_words, [])
     if words == []:
-        words = sorted(set(unicodedata.normalize("NFC", whole_text(Path(stop_words), encoding)).lower().split()))
-    return {"stop_words": words, "lowercase": True, "token_pattern": r"(?u)\b\w\w+\b", "text_column": text_column}
+        words = sorted(
+            set(unicodedata.normalize("NFC", whole_text(Path(stop_words), encoding)).lower().split())
+        )
+    return {
+        "stop_words": words,
+        "lowercase": True,
+        "token_pattern": r"(?u)\b\w\w+\b",
+        "text_column": text_column,
+    }
 
 
 class Tokeniser:
@@ -72,7 +79,9 @@ class Tokeniser:
 class SpooledCorpus:
     """Text is tokenised once, and its counts wait in a temporary file for the fit's passes."""
 
-    def __init__(self, batches: Iterable[list[str]], settings: dict[str, Any], max_words: int, min_documents: int) -> None:
+    def __init__(
+        self, batches: Iterable[list[str]], settings: dict[str, Any], max_words: int, min_documents: int
+    ) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._n_batches = self.n_documents = 0
         tokenise, n_holding = Tokeniser(settings), np.zeros(0)
@@ -80,14 +89,20 @@ class SpooledCorpus:
         for texts in batches:
             counts = tokenise(texts)
             own = tokenise.vectoriser.vocabulary_
-            ids = np.array([seen.setdefault(word, len(seen)) for word in sorted(own, key=own.__getitem__)], np.int32)
+            ids = np.array(
+                [seen.setdefault(word, len(seen)) for word in sorted(own, key=own.__getitem__)], np.int32
+            )
             words = ids[counts.indices]
-            n_holding = np.pad(n_holding, (0, len(seen) - len(n_holding))) + np.bincount(words, minlength=len(seen))
+            n_holding = np.pad(n_holding, (0, len(seen) - len(n_holding))) + np.bincount(
+                words, minlength=len(seen)
+            )
             pickle.dump((counts.data, words, counts.indptr), self._file)
             self._n_batches, self.n_documents = self._n_batches + 1, self.n_documents + len(texts)
 
         words_seen = list(seen)
-        common = sorted(np.flatnonzero(n_holding >= min_documents), key=lambda i: (-n_holding[i], words_seen[i]))
+        common = sorted(
+            np.flatnonzero(n_holding >= min_documents), key=lambda i: (-n_holding[i], words_seen[i])
+        )
         self._kept, self._n_seen = sorted(common[:max_words], key=words_seen.__getitem__), len(seen)
         self.vocabulary = [words_seen[i] for i in self._kept]
         if not self.vocabulary:

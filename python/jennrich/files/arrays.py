@@ -47,7 +47,9 @@ class _Member:
 
     def __init__(self, file: IO[bytes]) -> None:
         version = np.lib.format.read_magic(file)
-        read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+        read_header = (
+            np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+        )
         self.file, self.dtype = file, read_header(file)[2]
 
     def take(self, count: int) -> Array:
@@ -61,13 +63,17 @@ def _csr_pieces(path: Path, shape: Array) -> Iterator[Any]:
     from scipy.sparse import csr_array
 
     with zipfile.ZipFile(path) as archive:
-        indptr, indices, data = (_Member(archive.open(f"{name}.npy")) for name in ("indptr", "indices", "data"))
+        indptr, indices, data = (
+            _Member(archive.open(f"{name}.npy")) for name in ("indptr", "indices", "data")
+        )
         start, ends, n_left = indptr.take(1), np.zeros(0, np.int64), int(shape[0])
         while n_left:
             ends = ends if len(ends) else indptr.take(min(n_left, _CHUNK_ENTRIES))
             count = max(1, int(np.searchsorted(ends, int(start[0]) + _CHUNK_ENTRIES)))
             starts = np.concatenate([start, ends[:count]]) - start
-            yield csr_array((data.take(int(starts[-1])), indices.take(int(starts[-1])), starts), (count, shape[1]))
+            yield csr_array(
+                (data.take(int(starts[-1])), indices.take(int(starts[-1])), starts), (count, shape[1])
+            )
             start, ends, n_left = ends[count - 1 : count], ends[count:], n_left - count
 
 

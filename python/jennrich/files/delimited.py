@@ -64,8 +64,12 @@ class DelimitedTable:
         self.names = [name or f"column{i + 1}" for i, name in enumerate(given)]
         self.head = self._batch(rows[self._n_above :], self._n_above, range(self._width))[0]
         # A separator at the end of every line leaves a column with neither name nor values.
-        self._void = [i for i, name in enumerate(given) if not name and _is_blank(self.head.columns[i].to_pylist())]
-        self._void = self._void if self._void == list(range(self._width - len(self._void), self._width)) else []
+        self._void = [
+            i for i, name in enumerate(given) if not name and _is_blank(self.head.columns[i].to_pylist())
+        ]
+        self._void = (
+            self._void if self._void == list(range(self._width - len(self._void), self._width)) else []
+        )
         for position in self._void:
             del self.head.columns[position]
 
@@ -77,8 +81,15 @@ class DelimitedTable:
                 batch, n_read, n_taken = self._unquoted_batch(lines, n_rows, wanted), len(lines), len(lines)
                 if batch is None:
                     # A quoted cell may run on past the last of these lines.
-                    rows, n_read = self._take(chain(lines, file), self._delimiter, n_lines=len(lines), n_before=n_lines)
-                    while self._width == 1 and rows and not rows[-1] and sum(map(len, lines)) < _BATCH_CHARACTERS:
+                    rows, n_read = self._take(
+                        chain(lines, file), self._delimiter, n_lines=len(lines), n_before=n_lines
+                    )
+                    while (
+                        self._width == 1
+                        and rows
+                        and not rows[-1]
+                        and sum(map(len, lines)) < _BATCH_CHARACTERS
+                    ):
                         rows.pop()  # blank lines at the end of the file
                     (batch, n_skipped), n_taken = self._batch(rows, n_rows, wanted), len(rows)
                     n_empty += n_skipped
@@ -98,7 +109,14 @@ class DelimitedTable:
             yield file
 
     def _take(
-        self, lines: Iterable[str], delimiter: str, *, n_rows: float = inf, n_lines: float = inf, n_before: int = 0, strict: bool = True
+        self,
+        lines: Iterable[str],
+        delimiter: str,
+        *,
+        n_rows: float = inf,
+        n_lines: float = inf,
+        n_before: int = 0,
+        strict: bool = True,
     ) -> tuple[Rows, int]:
         """Rows until either limit is reached, and the number of lines that they took."""
         reader = csv.reader(
@@ -110,17 +128,20 @@ class DelimitedTable:
         )
         rows: Rows = []
         try:
-            while len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None:
+            while (
+                len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None
+            ):
                 rows.append(row)
         except csv.Error as error:
+            line = self._options.skip_rows + n_before + reader.line_num
             raise ValueError(
-                f"by line {self._options.skip_rows + n_before + reader.line_num} a quote is out of place ({error}). "
+                f"by line {line} a quote is out of place ({error}). "
                 "If quotes are ordinary text here, use quotes=False."
             ) from None
         return rows, reader.line_num
 
     def _unquoted_batch(self, lines: list[str], n_before: int, positions: list[int]) -> Batch | None:
-        """Arrow is ten times faster, but merges rows at a stray quote. So it gets only plain, regular lines."""
+        """Arrow is much faster, but merges rows at a stray quote. So it gets only plain, regular lines."""
         text = "".join(lines)
         if '"' in text or self._delimiter == " " or not self._delimiter.isascii() or self._width == 1:
             return None
@@ -129,9 +150,13 @@ class DelimitedTable:
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(text.encode()),
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=min(4 * len(text), LARGEST_INT), column_names=names),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=min(4 * len(text), LARGEST_INT), column_names=names
+                ),
                 pyarrow.csv.ParseOptions(delimiter=self._delimiter),
-                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=chosen, include_columns=list(chosen)),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=chosen, include_columns=list(chosen)
+                ),
             )
         except pa.ArrowInvalid:
             return None
@@ -148,7 +173,11 @@ class DelimitedTable:
 
     def _likeliest_delimiter(self) -> str:
         """The one that cuts the most rows alike. A comma comes last, since it may be a decimal mark."""
-        cuts = {mark: _usual_width(self._head(mark, strict=False)) for mark in "\t;|," if mark != self._options.decimal}
+        cuts = {
+            mark: _usual_width(self._head(mark, strict=False))
+            for mark in "\t;|,"
+            if mark != self._options.decimal
+        }
         best = max(cuts, key=lambda mark: (cuts[mark][0] > 1) * cuts[mark][1])
         if cuts[best][0] > 1:
             return best
@@ -163,12 +192,18 @@ class DelimitedTable:
         if self._options.header is not None:
             return first if self._options.header else None
         cells = [(row + [""] * self._width)[: self._width] for row in rows]
-        numbers, words = (kind.reshape(len(rows), -1) for kind in classify(pa.array(chain(*cells)), self._options))
+        numbers, words = (
+            kind.reshape(len(rows), -1) for kind in classify(pa.array(chain(*cells)), self._options)
+        )
         numeric = numbers.sum(axis=0) >= np.maximum(words.sum(axis=0) / 2, 1)
         is_data = numbers[:, numeric].sum(axis=1) > numeric.sum() / 2
         n_above = int(is_data.argmax()) if is_data.any() else min(len(rows), first + 10)
 
-        names = {tidy(name).casefold() for name in expected if isinstance(name, str) and not re.fullmatch(r"[\d-]+", name)}
+        names = {
+            tidy(name).casefold()
+            for name in expected
+            if isinstance(name, str) and not re.fullmatch(r"[\d-]+", name)
+        }
         for i in range(min(n_above + 1, len(rows))):
             if len(rows[i]) == self._width and names & {tidy(cell).casefold() for cell in rows[i]}:
                 return i
@@ -176,7 +211,9 @@ class DelimitedTable:
             return first
         fullest = int(words[:n_above, numeric].sum(axis=1).argmax()) if n_above else first
         has_words, has_numbers = words[fullest, numeric].any(), numbers[fullest, numeric].any()
-        counts_up = self._width > 1 and rows[fullest][1:] in ([str(i + at) for i in range(self._width - 1)] for at in (0, 1))
+        counts_up = self._width > 1 and rows[fullest][1:] in (
+            [str(i + at) for i in range(self._width - 1)] for at in (0, 1)
+        )
         if (has_words and has_numbers) or (counts_up and rows[fullest][0] in ("", "0") and is_data[fullest]):
             raise ValueError(
                 f"row {fullest + 1 + self._options.skip_rows} could be column names or data: "

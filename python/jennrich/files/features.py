@@ -35,16 +35,23 @@ def open_table(path: Path, options: Options, expected: Sequence[str | int] = ())
 def columns_behind(feature_names: Sequence[str], names: Sequence[str]) -> list[str]:
     """The features of a list column `x` are named `x[0]`, `x[1]` and so on."""
     known = set(names)
-    return list(dict.fromkeys(name if name in known else re.sub(r"\[\d+\]$", "", name) for name in feature_names))
+    return list(
+        dict.fromkeys(name if name in known else re.sub(r"\[\d+\]$", "", name) for name in feature_names)
+    )
 
 
 def _is_numeric(column: Any, options: Options) -> bool:
     if is_text(column):  # a column with any digits in front is meant as numbers, and any fault is named later
         numbers, words = classify(column, options)
-        spelt_otherwise = np.asarray(pc.match_substring_regex(column, r"^\s*-?\d[\d.\pZ]*,[\d.,]+\s*$").fill_null(False))
+        spelt_otherwise = np.asarray(
+            pc.match_substring_regex(column, r"^\s*-?\d[\d.\pZ]*,[\d.,]+\s*$").fill_null(False)
+        )
         return bool((numbers | spelt_otherwise).sum() >= words.sum() / 2)
     kind = column.type.value_type if is_list(column) else column.type
-    return any(test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal))
+    return any(
+        test(kind)
+        for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
+    )
 
 
 def _is_id(name: str, column: Any) -> bool:
@@ -60,7 +67,9 @@ def _is_id(name: str, column: Any) -> bool:
     values = np.asarray(column.cast(pa.float64(), safe=False))
     steps = np.diff(values)
     counts_rows = len(steps) >= 4 and bool((steps == 1).mean() > 0.9)
-    return counts_rows or (len(steps) >= 20 and (steps > 0).mean() > 0.8 and len(np.unique(values)) > 0.9 * len(values))
+    return counts_rows or (
+        len(steps) >= 20 and (steps > 0).mean() > 0.8 and len(np.unique(values)) > 0.9 * len(values)
+    )
 
 
 def _default_columns(path: Path, table: Table, options: Options) -> list[int]:
@@ -68,10 +77,14 @@ def _default_columns(path: Path, table: Table, options: Options) -> list[int]:
     lists = [i for i, column in columns.items() if is_list(column) and _is_numeric(column, options)]
     if len(lists) == 1 and not any(pa.types.is_floating(column.type) for column in columns.values()):
         if others := [names[i] for i in columns if i != lists[0]]:
-            warnings.warn(f"{path}: using the list column {names[lists[0]]!r}, and not {listed(others)}", stacklevel=1)
+            warnings.warn(
+                f"{path}: using the list column {names[lists[0]]!r}, and not {listed(others)}", stacklevel=1
+            )
         return lists
     texts = [i for i, column in columns.items() if not _is_numeric(column, options)]
-    labels = ["index" if name == "column1" and table.has_names else name for name in names]  # as pandas writes it
+    labels = [
+        "index" if name == "column1" and table.has_names else name for name in names
+    ]  # as pandas writes it
     ids = [i for i, column in columns.items() if i not in texts and _is_id(labels[i], column)]
     causes = [f"{listed([names[i] for i in texts])}: not numbers"] * bool(texts)
     causes += [f"{listed([names[i] for i in ids])}: probably ids"] * bool(ids)
@@ -97,7 +110,9 @@ def _parse(column: Any, name: str, row_numbers: Array, options: Options) -> Any:
         remedy = "Correct it, or leave the column out with columns="
         if re.fullmatch(r"[-\d\s.,]+", cell):
             remedy = "Say how numbers are written with decimal= and thousands="
-        raise ValueError(f"row {row_numbers[words.argmax()]}, column {name!r}: {cell[:40]!r} is not a number. {remedy}")
+        raise ValueError(
+            f"row {row_numbers[words.argmax()]}, column {name!r}: {cell[:40]!r} is not a number. {remedy}"
+        )
     return plain_numbers(column, options).cast(pa.float64())
 
 
@@ -115,7 +130,10 @@ def _as_matrix(column: Any, name: str, row_numbers: Array, options: Options) -> 
     lengths = np.asarray(pc.list_value_length(column).fill_null(0))
     width = int(lengths[present.argmax()]) if present.any() else 0
     if (odd := present & (lengths != width)).any():
-        raise ValueError(f"row {row_numbers[odd.argmax()]}, column {name!r}: the list has {lengths[odd.argmax()]} numbers, where others have {width}")
+        raise ValueError(
+            f"row {row_numbers[odd.argmax()]}, column {name!r}: "
+            f"the list has {lengths[odd.argmax()]} numbers, where others have {width}"
+        )
     if present.all():
         return values.reshape(len(column), width)
     matrix = np.full((len(column), max(width, 1)), np.nan, values.dtype)
@@ -139,12 +157,16 @@ def _piece(table: Table, batch: Batch, positions: list[int], options: Options) -
     parts = [_as_matrix(batch.columns[i], table.names[i], batch.row_numbers, options) for i in positions]
     names: list[str] = []
     for i, part in zip(positions, parts, strict=True):
-        names += [f"{table.names[i]}[{j}]" for j in range(part.shape[1])] if is_list(batch.columns[i]) else [table.names[i]]
+        names += (
+            [f"{table.names[i]}[{j}]" for j in range(part.shape[1])]
+            if is_list(batch.columns[i])
+            else [table.names[i]]
+        )
     rows = parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
     piece = Piece(rows, tuple(names) if table.has_names else None, batch)
     if (finite := np.isfinite(rows)).all():
         return piece
-    complete = finite.all(axis=1)
+    complete = np.asarray(finite.all(axis=1))
     if not options.drop_incomplete:
         row = complete.argmin()
         column = finite[row].argmin()
@@ -152,20 +174,25 @@ def _piece(table: Table, batch: Batch, positions: list[int], options: Options) -
             raise ValueError(f"column {names[column]!r} has no values. Leave it out with columns=")
         raise ValueError(
             f"row {batch.row_numbers[row]}, column {names[column]!r}: the value is "
-            f"{'missing' if np.isnan(rows[row, column]) else 'infinite'}. Fill it in, or use drop_incomplete=True"
+            f"{'missing' if np.isnan(rows[row, column]) else 'infinite'}. "
+            "Fill it in, or use drop_incomplete=True"
         )
     return piece._replace(rows=rows[complete], complete=complete)
 
 
 def _refuse_totals(label: Any, last: Piece, sums: Array) -> None:
     """`sums` are over all rows, so they are twice a row of totals."""
-    if len(last.rows) and last.batch and re.match(_TOTAL, label[-1].as_py(), re.IGNORECASE):
-        if np.isclose(sums, 2 * last.rows[-1], rtol=1e-3).any():
-            raise ValueError(f"row {last.batch.row_numbers[-1]} holds the totals of the rows above it; delete it")
+    is_labelled = len(last.rows) and re.match(_TOTAL, label[-1].as_py(), re.IGNORECASE)
+    if is_labelled and last.batch and np.isclose(sums, 2 * last.rows[-1], rtol=1e-3).any():
+        raise ValueError(f"row {last.batch.row_numbers[-1]} holds the totals of the rows above it; delete it")
 
 
 def read_features(
-    path: Path, table: Table, options: Options, feature_names: Sequence[str] | None = None, extra: Sequence[int] = ()
+    path: Path,
+    table: Table,
+    options: Options,
+    feature_names: Sequence[str] | None = None,
+    extra: Sequence[int] = (),
 ) -> Iterator[Piece]:
     """The columns that `options` chooses, or else those behind `feature_names`, or else all.
 

@@ -32,9 +32,15 @@ class ParquetTable:
             if facts.num_rows == 0:
                 group = None
             else:
-                group = max((facts.row_group(i) for i in range(facts.num_row_groups)), key=lambda g: g.num_rows)
+                group = max(
+                    (facts.row_group(i) for i in range(facts.num_row_groups)), key=lambda g: g.num_rows
+                )
         self._fields, self.names = schema.names, [tidy(name) for name in schema.names]
-        n_values = 1 if group is None else sum(group.column(i).num_values for i in range(group.num_columns)) / group.num_rows
+        n_values = (
+            1
+            if group is None
+            else sum(group.column(i).num_values for i in range(group.num_columns)) / group.num_rows
+        )
         self._batch_rows = int(np.clip(_BATCH_VALUES / max(n_values, 1), 16, 1 << 16))
         own = [i for i, name in enumerate(self.names) if not name.startswith("__index_level_")]
         nothing = Batch({i: _plain(pa.array([], schema.types[i])) for i in own}, np.zeros(0, np.int64))

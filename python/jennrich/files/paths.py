@@ -24,13 +24,21 @@ def expand(paths: Paths) -> list[Path]:
         if path.is_dir():
             # Names that start with a dot or an underscore are the marks that tools leave, such as _SUCCESS.
             below = (file for file in path.rglob("*") if file.is_file())
-            matches = [file for file in below if not any(part[0] in "._" for part in file.relative_to(path).parts)]
+            matches = [
+                file for file in below if not any(part[0] in "._" for part in file.relative_to(path).parts)
+            ]
         elif path.exists() and not path.is_file():
-            raise ValueError(f"{path}: it is a pipe or a device, which cannot be read twice; save it to a file first")
+            raise ValueError(
+                f"{path}: it is a pipe or a device, which cannot be read twice; save it to a file first"
+            )
         else:
-            matches = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]
+            matches = (
+                [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]
+            )
         if not matches:
-            raise FileNotFoundError(errno.ENOENT, "The folder is empty" if path.is_dir() else "No such file", str(path))
+            raise FileNotFoundError(
+                errno.ENOENT, "The folder is empty" if path.is_dir() else "No such file", str(path)
+            )
         found += sorted(matches)
     if not found:
         raise ValueError("paths is empty: give at least one file")
@@ -44,7 +52,7 @@ def suffix_of(path: Path) -> str:
 
 def open_text(path: Path, encoding: str, newline: str | None = None) -> TextIO:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding, newline=newline)  # type: ignore[operator]
+    return opener(path, "rt", encoding=encoding, newline=newline)
 
 
 @contextmanager
@@ -54,7 +62,8 @@ def naming(path: object) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise ValueError(
-            f"{path}: it is not {getattr(error, 'encoding', 'valid')} text. Name its encoding, such as encoding=cp1252 or encoding=utf-16."
+            f"{path}: it is not {getattr(error, 'encoding', 'valid')} text. "
+            "Name its encoding, such as encoding=cp1252 or encoding=utf-16."
         ) from None
     except (ValueError, TypeError) as error:
         raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{path}: {error}") from None

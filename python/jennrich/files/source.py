@@ -21,7 +21,7 @@ _KEPT_BYTES = 1 << 27
 
 @dataclass(frozen=True)
 class Files:
-    """What `read` returns. Iterating over it gives the rows in chunks."""
+    """What `read` returns. Iterating over it gives the rows in dense chunks."""
 
     paths: tuple[Path, ...]
     options: Options
@@ -30,10 +30,10 @@ class Files:
         return FileSource(form, n_threads, verbose, self)
 
     def __iter__(self) -> Iterator[Any]:
-        source = FileSource(DENSE, 0, False, self)
-        for path in self.paths:
-            with naming(path):
-                yield from (rows for rows, _ in source.matrices(path))
+        return self.chunks(DENSE)
+
+    def chunks(self, form: Format) -> Iterator[Any]:
+        return (chunk.rows for chunk in FileSource(form, 0, False, self)._chunks())
 
 
 def read(paths: Paths, *, columns: Sequence[str | int] | str | None = None, **options: Any) -> Files:
@@ -43,7 +43,7 @@ def read(paths: Paths, *, columns: Sequence[str | int] | str | None = None, **op
         paths: Files, folders or patterns. CSV and Matrix Market files may be gzipped.
         columns: The features: names, indices, or text like "3-8", which counts from 1. By default they are
             those that a model was fitted on, or a Parquet file's one list column, or else all.
-        drop_incomplete: Leaves out a table's rows with a missing or infinite value, which are otherwise errors.
+        drop_incomplete: Leaves out a table's rows with a missing or infinite value, instead of an error.
         header: Whether a CSV file's first row names its columns. By default the file shows it.
         skip_rows: Lines to pass over at the top of a CSV file.
         delimiter: By default the file shows it. A space stands for any run of spaces.
@@ -51,7 +51,9 @@ def read(paths: Paths, *, columns: Sequence[str | int] | str | None = None, **op
         decimal, thousands: The marks in a CSV file's numbers.
         encoding: UTF-8 by default.
     """
-    return Files(tuple(expand(paths)), Options([columns] if isinstance(columns, str | int) else columns, **options))
+    return Files(
+        tuple(expand(paths)), Options([columns] if isinstance(columns, str | int) else columns, **options)
+    )
 
 
 class FileSource(LocalSource):
@@ -65,7 +67,7 @@ class FileSource(LocalSource):
         super().expect(n_features, columns, owner)
         self._named_by_model = columns is not None
 
-    def matrices(self, path: Path) -> Iterator[tuple[Any, tuple[str, ...] | None]]:
+    def _matrices(self, path: Path) -> Iterator[tuple[Any, tuple[str, ...] | None]]:
         """One file's rows, and their columns' names."""
         if suffix_of(path) in arrays.SUFFIXES:
             yield from ((rows, None) for rows in arrays.read_matrix(path, self._files.options))
@@ -97,8 +99,10 @@ class FileSource(LocalSource):
 
     def _chunks_of(self, path: Path) -> Iterator[Chunk]:
         first_row = 0
-        for matrix, names in self.matrices(path):
-            for rows in _dense_parts(matrix) if self.form is DENSE and _checks.is_sparse(matrix) else [matrix]:
+        for matrix, names in self._matrices(path):
+            for rows in (
+                _dense_parts(matrix) if self.form is DENSE and _checks.is_sparse(matrix) else [matrix]
+            ):
                 rows = self.form.convert(self.form.check(self._in_known_order(rows, names)))
                 self._note_shape(rows.shape[1], self.columns or names)
                 if rows.shape[0]:
@@ -111,7 +115,10 @@ class FileSource(LocalSource):
             return ordered
         if self._named_by_model and self._files.options.columns is not None:
             return rows
-        raise ValueError(f"it has the columns {listed(names or ())}, but {self._expected_by} has {listed(self.columns or ())}")
+        raise ValueError(
+            f"it has the columns {listed(names or ())}, "
+            f"but {self._expected_by} has {listed(self.columns or ())}"
+        )
 
     def _check_unchanged(self) -> None:
         for path, stamp in zip(self._files.paths, self._stamps, strict=True):
@@ -123,7 +130,11 @@ def in_order_of(known: Sequence[str] | None, rows: Any, names: Sequence[str] | N
     """`rows` with its columns in the order of the `known` names, or None if its `names` are other ones."""
     if not (known and names) or tuple(known) == tuple(names):
         return rows
-    return rows[:, locate(known, names)] if sorted(map(str.casefold, known)) == sorted(map(str.casefold, names)) else None
+    return (
+        rows[:, locate(known, names)]
+        if sorted(map(str.casefold, known)) == sorted(map(str.casefold, names))
+        else None
+    )
 
 
 def _stamp(path: Path) -> tuple[int, int]:

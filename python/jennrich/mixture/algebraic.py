@@ -44,8 +44,8 @@ class Reduced(NamedTuple):
 def _frame(spectrum: Spectrum, n_components: int) -> tuple[Array, float]:
     if n_components > spectrum.n_varying:
         raise NotIdentifiedError(
-            f"Moments identify at most as many components as there are varying features, {spectrum.n_varying}, "
-            f"but n_components is {n_components}. Fit the rows with refine=True."
+            f"Moments identify at most as many components as there are varying features, "
+            f"{spectrum.n_varying}, but n_components is {n_components}. Fit the rows with refine=True."
         )
     return spectrum.vectors[:, : n_components - 1], float(np.sqrt(spectrum.values[0]))
 
@@ -70,7 +70,14 @@ def reduce_moments(moments: Moments, spectrum: Spectrum, n_components: int, n_th
 
 
 def solve(
-    mean: Array, spectrum: Spectrum, reduced: Reduced, *, shared: bool, refine: bool, seed: int, n_threads: int
+    mean: Array,
+    spectrum: Spectrum,
+    reduced: Reduced,
+    *,
+    shared: bool,
+    refine: bool,
+    seed: int,
+    n_threads: int,
 ) -> Mixture:
     """With `refine`, the decomposition is polished against the moments, still without the rows."""
     k = len(reduced.skew) + 1
@@ -83,11 +90,11 @@ def solve(
         found = solve_symmetric(T, M, k, _core.Settings(refine, False, None, 20, 1e-4, seed, n_threads))
     except ValueError as error:
         raise NotIdentifiedError(
-            f"The moments do not show {k} affinely independent means. Lower n_components, or fit the rows with "
-            "refine=True."
+            f"The moments do not show {k} affinely independent means. "
+            "Lower n_components, or fit the rows with refine=True."
         ) from error
 
-    # Each vector is (1, mean) but for sampling error, which dividing by its first entry takes out of the scale.
+    # Each vector is (1, mean) but for sampling error, so its first entry corrects its scale.
     constant = np.clip(found.vectors[0], 0.25, None)
     vectors, weights = found.vectors / constant, found.weights * constant**2
     weights /= weights.sum()

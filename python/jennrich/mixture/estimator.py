@@ -104,9 +104,11 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         self.converged_, self.n_iter_ = report.converged, report.n_iter
         self._remember_features(self.means_.shape[1], columns)
         if not report.converged:
-            warnings.warn(f"EM did not converge in {self.max_iter} passes. Raise max_iter or tol.", FitWarning, 2)
+            warnings.warn(
+                f"EM did not converge in {self.max_iter} passes. Raise max_iter or tol.", FitWarning, 2
+            )
         elif self.n_components == "auto" and len(order) == self.max_components > 1:
-            message = f"The search reached max_components={len(order)}, so the data may have more, or not be spherical."
+            message = f"The search reached max_components={len(order)}: there may be more, or no spheres."
             warnings.warn(message, FitWarning, 2)
         return self
 
@@ -120,11 +122,15 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
     def predict_proba(self, X: Any) -> Any:
         """Each row's probability of each component."""
         source = self._source_to_apply(X)
-        return source.map_rows(partial(_predicted, self._mixture(), "probabilities"), np.float64, len(self.weights_))
+        return source.map_rows(
+            partial(_predicted, self._mixture(), "probabilities"), np.float64, len(self.weights_)
+        )
 
     def score_samples(self, X: Any) -> Any:
         """Each row's log density."""
-        return self._source_to_apply(X).map_rows(partial(_predicted, self._mixture(), "log_densities"), np.float64)
+        return self._source_to_apply(X).map_rows(
+            partial(_predicted, self._mixture(), "log_densities"), np.float64
+        )
 
     def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log density."""
@@ -148,16 +154,22 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         random = np.random.default_rng(_checks.seed(self.random_state))
         counts = random.multinomial(n_samples, self.weights_)
         rows = random.standard_normal((n_samples, self.n_features_in_))
-        for part, mean, variance in zip(np.split(rows, counts.cumsum()), self.means_, self.covariances_, strict=False):
+        for part, mean, variance in zip(
+            np.split(rows, counts.cumsum()), self.means_, self.covariances_, strict=False
+        ):
             part *= np.sqrt(variance)
             part += mean
         return rows, np.repeat(np.arange(len(counts)), counts)
 
     def _mixture(self) -> Mixture:
-        return Mixture(*(np.asarray(part, np.float64) for part in (self.weights_, self.means_, self.covariances_)))
+        return Mixture(
+            *(np.asarray(part, np.float64) for part in (self.weights_, self.means_, self.covariances_))
+        )
 
     def _total(self, X: Any, sample_weight: ArrayLike | None = None) -> tuple[float, float]:
-        total, weight = self._source_to_apply(X, sample_weight).reduce(partial(_log_likelihood, self._mixture()))
+        total, weight = self._source_to_apply(X, sample_weight).reduce(
+            partial(_log_likelihood, self._mixture())
+        )
         if not weight > 0:
             raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
         return total, weight
@@ -168,7 +180,10 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
     def _settings(self) -> Settings:
         if self.variance not in ("per_component", "shared"):
             raise ValueError(f'variance must be "per_component" or "shared", but is {self.variance!r}')
-        size, refine = _checks.integer_or_auto(self.n_components, "n_components"), _checks.flag(self.refine, "refine")
+        size, refine = (
+            _checks.integer_or_auto(self.n_components, "n_components"),
+            _checks.flag(self.refine, "refine"),
+        )
         means = None if self.means_init is None else _checks.real(self.means_init, "means_init", 2)
         if means is not None:
             if not refine:

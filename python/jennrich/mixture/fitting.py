@@ -62,7 +62,13 @@ def _anisotropy(mixture: Mixture, survey: Survey, spectrum: Spectrum) -> float |
 
 
 def _report(
-    fit: Fit, survey: Survey, spectrum: Spectrum, n_rows: int, n_passes: int, converged: bool, trials: tuple[SizeTrial, ...] | None
+    fit: Fit,
+    survey: Survey,
+    spectrum: Spectrum,
+    n_rows: int,
+    n_passes: int,
+    converged: bool,
+    trials: tuple[SizeTrial, ...] | None,
 ) -> MixtureReport:
     return MixtureReport(
         converged=converged,
@@ -83,7 +89,9 @@ def fit_moments(moments: Moments, settings: Settings) -> tuple[Fit, MixtureRepor
         raise ValueError("means_init is a start for EM, which needs the rows and not only their Moments")
     covariance = moments.central(2)
     n_rows = float(moments.n_samples)
-    survey = Survey(n_rows, n_rows, moments.mean(), np.maximum(np.diag(covariance), 0) * n_rows, covariance * n_rows)
+    survey = Survey(
+        n_rows, n_rows, moments.mean(), np.maximum(np.diag(covariance), 0) * n_rows, covariance * n_rows
+    )
     spectrum = find_spectrum(None, survey, settings.most + 2, settings.seed, settings.n_threads, rough=False)
     size = settings.n_components or spectrum.suggested_size(settings.most)
     mixture = _whole(survey, _em_for(survey, settings))
@@ -94,7 +102,14 @@ def fit_moments(moments: Moments, settings: Settings) -> tuple[Fit, MixtureRepor
     return fit, _report(fit, survey, spectrum, moments.n_samples, 0, True, None)
 
 
-def _solve(survey: Survey, spectrum: Spectrum, reduced: algebraic.Reduced, settings: Settings, *, em_follows: bool = False) -> Mixture:
+def _solve(
+    survey: Survey,
+    spectrum: Spectrum,
+    reduced: algebraic.Reduced,
+    settings: Settings,
+    *,
+    em_follows: bool = False,
+) -> Mixture:
     return algebraic.solve(
         survey.mean,
         spectrum,
@@ -112,7 +127,9 @@ class _Fitting:
         in_memory = isinstance(source, ArraySource)
         self.survey = take_survey(source, settings.most, settings.seed, rereading_is_cheap=in_memory)
         if source.n_rows < (settings.n_components or 1):
-            raise ValueError(f"n_components is {settings.n_components}, but the data has n_samples={source.n_rows}")
+            raise ValueError(
+                f"n_components is {settings.n_components}, but the data has n_samples={source.n_rows}"
+            )
         self.spectrum = find_spectrum(
             source, self.survey, settings.most + 2, settings.seed, settings.n_threads, rough=settings.refine
         )
@@ -139,7 +156,9 @@ class _Fitting:
         trusted = spectrum.shows(size) or size == settings.n_components == 1
         if trusted:
             start = self.polish(start, _TRIAL_PASSES)
-            trusted = size == 1 or (_anisotropy(start.mixture, self.survey, spectrum) or 1) <= spectrum.edge(3)
+            trusted = size == 1 or (_anisotropy(start.mixture, self.survey, spectrum) or 1) <= spectrum.edge(
+                3
+            )
         if not (trusted and settings.n_components):
             start = self.search(size, start, trusted=trusted)
         return self.polish(start)
@@ -149,7 +168,9 @@ class _Fitting:
 
     def given(self, means: Array) -> Fit:
         if means.shape[1] != self.source.n_features:
-            raise ValueError(f"means_init has {means.shape[1]} columns, but the data has {self.source.n_features}")
+            raise ValueError(
+                f"means_init has {means.shape[1]} columns, but the data has {self.source.n_features}"
+            )
         # Narrow components make the first step give each row to its nearest mean.
         variances = np.full(len(means), 1e-8 * self.whole.mixture.variances[0])
         return Fit(Mixture(np.full(len(means), 1 / len(means)), means, variances), "given")
@@ -184,4 +205,6 @@ def fit_rows(source: Source, settings: Settings) -> tuple[Fit, MixtureReport]:
     fitting = _Fitting(source, settings)
     fit = fitting.run()
     converged = abs(fit.gain) < settings.tol or not settings.refine
-    return fit, _report(fit, fitting.survey, fitting.spectrum, source.n_rows, source.n_passes, converged, fitting.trials)
+    return fit, _report(
+        fit, fitting.survey, fitting.spectrum, source.n_rows, source.n_passes, converged, fitting.trials
+    )

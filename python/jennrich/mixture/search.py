@@ -52,7 +52,9 @@ class Search:
 
     def grow(self, fit: Fit, size: int, *, widest: bool = False) -> Fit:
         while (count := len(fit.mixture.weights)) < size:
-            fit = self.settle(self.split(fit, min(size - count, max(1, 2 * count // 3)), widest=widest), _SHORT_RUN)
+            fit = self.settle(
+                self.split(fit, min(size - count, max(1, 2 * count // 3)), widest=widest), _SHORT_RUN
+            )
         return fit
 
     def swap(self, best: Fit) -> Fit:
@@ -61,9 +63,16 @@ class Search:
         count, failures = min(size // 2, max(3, size // 6)), 0
         for _ in range(20 + size if size > 1 else 0):
             if failures % 2:
-                rival = self.split(self.settle(self.join(best, count, jitter=failures > 1), 2), count, jitter=failures > 1, widest=failures == 3)
+                rival = self.split(
+                    self.settle(self.join(best, count, jitter=failures > 1), 2),
+                    count,
+                    jitter=failures > 1,
+                    widest=failures == 3,
+                )
             else:
-                rival = self.drop(self.settle(self.split(best, count, jitter=failures > 1), _SHORT_RUN), count)
+                rival = self.drop(
+                    self.settle(self.split(best, count, jitter=failures > 1), _SHORT_RUN), count
+                )
             if self.better(rival := self.settle(rival), best):
                 best = rival
             elif (failures := failures + 1) >= _PATIENCE and count == 1:
@@ -73,7 +82,7 @@ class Search:
         return best
 
     def join(self, fit: Fit, count: int, jitter: float = 0) -> Fit:
-        """Replaces the pairs that one component would describe nearly as well, such as the halves of a cluster."""
+        """Replaces the pairs that one component would describe nearly as well, such as two halves."""
         weights, means, variances = (part.copy() for part in fit.mixture)
         pairs = weights[:, None] + weights
         own = weights[:, None] / pairs
@@ -85,13 +94,17 @@ class Search:
         kept = np.ones(len(weights), bool)
         for _ in range(count):
             i, j = np.unravel_index(losses.argmin(), losses.shape)
-            weights[i], means[i], variances[i] = pairs[i, j], own[i, j] * means[i] + own[j, i] * means[j], joint[i, j]
+            weights[i], means[i], variances[i] = (
+                pairs[i, j],
+                own[i, j] * means[i] + own[j, i] * means[j],
+                joint[i, j],
+            )
             losses[[i, j]] = losses[:, [i, j]] = np.inf
             kept[j] = False
         return fit._replace(mixture=Mixture(weights, means, variances).pick(kept))
 
     def split(self, fit: Fit, count: int, jitter: float = 0, *, widest: bool = False) -> Fit:
-        """Cuts the components that look least Gaussian, or those whose cut takes away the most squared distance."""
+        """Cuts the components that look least Gaussian, or those that hold the most squared distance."""
         seed = int(self.random.integers(2**62))
         halves, gains = _core.propose_splits(self.sample.block, fit.mixture, seed, self.sample.n_threads)
         size = len(gains)
@@ -113,7 +126,9 @@ class Search:
         fair = Mixture(weights, means, np.where(self._collapsed(fit.mixture), weights @ variances, variances))
         labels, margins = np.empty(len(self.sample.rows), np.int64), np.empty(len(self.sample.rows))
         _core.predict(self.sample.block, fair, self.sample.n_threads, labels=labels, margins=margins)
-        losses = np.bincount(labels, margins if self.weights is None else margins * self.weights, len(weights))
+        losses = np.bincount(
+            labels, margins if self.weights is None else margins * self.weights, len(weights)
+        )
         # Each of two twins looks useless beside the other, so dropping one protects its nearest neighbour.
         kept = np.ones(len(weights), bool)
         for _ in range(count):
@@ -137,7 +152,9 @@ class Search:
         bic(first)
         # One split can miss clusters that lie evenly spread, so larger steps are tried as well.
         while (size := len(best.mixture.weights)) < most:
-            targets = sorted({min(most, target) for target in (size + 1, size + 3, 2 * size + 2)}, reverse=True)
+            targets = sorted(
+                {min(most, target) for target in (size + 1, size + 3, 2 * size + 2)}, reverse=True
+            )
             rivals = (self.settle(self.grow(best, target)) for target in targets)
             if (rival := next((rival for rival in rivals if bic(rival) < bic(best)), None)) is None:
                 break

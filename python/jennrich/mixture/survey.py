@@ -79,10 +79,12 @@ def _survey(n_components: int, widest: int, seed: int | None, chunk: Chunk) -> S
 
 
 def take_survey(source: Source, n_components: int, seed: int, *, rereading_is_cheap: bool) -> Survey:
-    """One pass. If another would cost much, it also draws the search's sample, and tries harder to do without."""
+    """One pass. If another would cost much, it also draws the sample, and keeps a wider covariance."""
     # The covariance costs d / 2 an entry, and the four passes that replace it about 8 k.
     widest = max(16 * (n_components + 8), 0 if rereading_is_cheap else 1536)
-    survey = source.reduce(partial(_survey, n_components, widest, None if rereading_is_cheap else seed), Survey.merge)
+    survey = source.reduce(
+        partial(_survey, n_components, widest, None if rereading_is_cheap else seed), Survey.merge
+    )
     if not survey.squared_weight > 0:
         raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
     return survey
@@ -124,7 +126,9 @@ class Spectrum:
 
     def suggested_size(self, most: int) -> int:
         sizes = range(1, min(most, len(self.values)) + 1)
-        return next((k for k in sizes if self.values[k - 1] <= self.edge(2) * self.noise(k)), max(sizes, default=1))
+        return next(
+            (k for k in sizes if self.values[k - 1] <= self.edge(2) * self.noise(k)), max(sizes, default=1)
+        )
 
     def gap(self, n_components: int) -> float | None:
         if not 1 < n_components <= len(self.values):
@@ -136,7 +140,9 @@ def _times_covariance(origin: Array, block: Array, chunk: Chunk) -> Array:
     return _core.scatter(chunk.block, origin, block, chunk.n_threads)[3]
 
 
-def find_spectrum(source: Source | None, survey: Survey, count: int, seed: int, n_threads: int, *, rough: bool) -> Spectrum:
+def find_spectrum(
+    source: Source | None, survey: Survey, count: int, seed: int, n_threads: int, *, rough: bool
+) -> Spectrum:
     """Up to `count` eigenpairs. Without the covariance, each product with it is a pass over `source`."""
     size, n_varying = len(survey.mean), int(np.count_nonzero(survey.squares))
     count = min(count, n_varying)
@@ -151,4 +157,6 @@ def find_spectrum(source: Source | None, survey: Survey, count: int, seed: int, 
             return source.reduce(partial(_times_covariance, survey.mean, block))
 
         pairs = _core.leading_eigenpairs(product, size, count, 4 if rough else 9, 0.0, None, seed, n_threads)
-    return Spectrum(pairs[0] / survey.weight, pairs[1], float(survey.variances.sum()), n_varying, survey.n_effective)
+    return Spectrum(
+        pairs[0] / survey.weight, pairs[1], float(survey.variances.sum()), n_varying, survey.n_effective
+    )

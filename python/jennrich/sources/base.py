@@ -77,7 +77,9 @@ class Source(ABC):
         self._signature: tuple[int, int] | None = None
 
     @abstractmethod
-    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> tuple[Any, int, int]:
+    def _run(
+        self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
+    ) -> tuple[Any, int, int]:
         """One pass: the summary (None without rows), the number of rows, and a checksum of them."""
 
     @abstractmethod
@@ -96,14 +98,16 @@ class Source(ABC):
         self._show_progress(self.n_rows, done=True)
         before, self._signature = self._signature, (self.n_rows, checksum % 2**64)
         if before not in (None, self._signature):
-            change = "other values" if before[0] == self.n_rows else f"{self.n_rows:,} rows, not {before[0]:,}"
+            change = (
+                "other values" if before[0] == self.n_rows else f"{self.n_rows:,} rows, not {before[0]:,}"
+            )
             raise ValueError(
                 f"The data changed between passes: pass {self.n_passes} read {change}. "
                 "A source must give the same rows each time it is read."
             )
         if summary is None and empty is _REFUSE:
             raise ValueError("The data has 0 sample(s) while a minimum of 1 is required.")
-        return empty if summary is None else summary  # type: ignore[no-any-return]
+        return empty if summary is None else summary
 
     def expect(self, n_features: int, columns: Sequence[str] | None, owner: str) -> None:
         """Holds the rows to the width and column names that `owner` was made for."""
@@ -116,10 +120,13 @@ class Source(ABC):
     def _note_shape(self, n_features: int, columns: tuple[str, ...] | None) -> None:
         if self.n_features not in (0, n_features):
             raise ValueError(
-                f"X has {n_features} features, but {self._expected_by} is expecting {self.n_features} features as input"
+                f"X has {n_features} features, but {self._expected_by} is expecting "
+                f"{self.n_features} features as input"
             )
         if self.columns and columns and self.columns != columns:
-            raise ValueError(f"The data has columns {list(columns)}, but {self._expected_by} has {list(self.columns)}")
+            raise ValueError(
+                f"The data has columns {list(columns)}, but {self._expected_by} has {list(self.columns)}"
+            )
         self.n_features, self.columns = n_features, self.columns or columns
 
     def _show_progress(self, n_rows: int, *, done: bool = False) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-import dask
 import numpy as np
+from dask.delayed import delayed
 
 from .._checks import Array
 from .base import Chunk, Source, column_names, no_rows
@@ -24,7 +24,9 @@ def _chunk(form: Format, n_threads: int, block: Any, position: int) -> Chunk:
     return Chunk(form.convert(form.check(block)), None, n_threads, position, position)
 
 
-def _summarise(prepare: Any, form: Format, summarise: Callable[[Chunk], Any], block: Any, position: int) -> Result:
+def _summarise(
+    prepare: Any, form: Format, summarise: Callable[[Chunk], Any], block: Any, position: int
+) -> Result:
     chunk = prepare(block, position)
     n_rows = chunk.rows.shape[0]
     return summarise(chunk) if n_rows else None, n_rows, form.checksum(chunk.rows)
@@ -47,7 +49,7 @@ class _Shared:
         self.function = partial(function, *parameters)
 
     def node(self) -> Any:
-        return dask.delayed(self, traverse=False)
+        return delayed(self, traverse=False)
 
 
 def _on_block(block: Any, shared: _Shared, *arguments: Any) -> Any:
@@ -71,9 +73,9 @@ class DaskSource(Source):
         lengths = [2**40 if np.isnan(length) else length for length in self._array.chunks[0]]
         positions = np.cumsum([0, *lengths[:-1]]).tolist()
         task = _Shared(_summarise, self._prepare, self.form, summarise).node()
-        level = [dask.delayed(_on_block)(block, task, at) for block, at in zip(blocks, positions, strict=True)]
+        level = [delayed(_on_block)(block, task, at) for block, at in zip(blocks, positions, strict=True)]
         while len(level) > 1:
-            level = [dask.delayed(_merge)(merge, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+            level = [delayed(_merge)(merge, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
         result: Result = level[0].compute()
         return result
 

@@ -71,10 +71,10 @@ class Dense:
 
 
 class Counts:
-    batch_bytes = 1 << 24
+    batch_bytes = 1 << 23
 
     def check(self, data: Any) -> Any:
-        """CSR with float32 counts and sorted, distinct 32-bit indices. The caller's arrays are not changed."""
+        """CSR with float32 counts and sorted, distinct indices. The caller's arrays are not changed."""
         import scipy.sparse as sp
 
         if not sp.issparse(data):
@@ -82,9 +82,13 @@ class Counts:
         _check_matrix(data)
         if data.shape[1] > _checks.LARGEST_INT:
             raise ValueError(f"The data has {data.shape[1]:,} words, and the most is {_checks.LARGEST_INT:,}")
-        counts = verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._nonzeros(data), data.shape)
+        counts = (
+            verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._nonzeros(data), data.shape)
+        )
         with np.errstate(over="ignore"):
-            counts = sp.csr_array((counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape)
+            counts = sp.csr_array(
+                (counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape
+            )
         if counts.nnz:
             least, most = counts.data.min(), counts.data.max()
             if not (np.isfinite(least) and most <= 1e12):

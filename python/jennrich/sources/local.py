@@ -54,12 +54,16 @@ class LocalSource(Source):
             for chunk in chunks:
                 running.result()
                 self._show_progress(n_rows)
-                running = helper.submit(_call, function, chunk._replace(position=n_rows, n_threads=self.n_threads))
+                running = helper.submit(
+                    _call, function, chunk._replace(position=n_rows, n_threads=self.n_threads)
+                )
                 n_rows += chunk.rows.shape[0]
             running.result()
         return n_rows
 
-    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> tuple[Any, int, int]:
+    def _run(
+        self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
+    ) -> tuple[Any, int, int]:
         total = None
 
         def take(chunk: Chunk) -> None:
@@ -80,7 +84,9 @@ class ArraySource(LocalSource):
 
     overlapped = False
 
-    def __init__(self, form: Format, n_threads: int, verbose: bool, data: Any, sample_weight: Any = None) -> None:
+    def __init__(
+        self, form: Format, n_threads: int, verbose: bool, data: Any, sample_weight: Any = None
+    ) -> None:
         super().__init__(form, n_threads, verbose)
         self.rows = form.check(data)
         self.n_rows = self.rows.shape[0]
@@ -122,7 +128,9 @@ class StreamSource(LocalSource):
     def _pieces(self) -> Iterator[Any]:
         stream = self._start()
         if hasattr(stream, "shape") or not isinstance(stream, Iterable):
-            raise TypeError(f"The function must return an iterator of chunks, but returned a {type(stream).__name__}")
+            raise TypeError(
+                f"The function must return an iterator of chunks, but returned a {type(stream).__name__}"
+            )
         for data in stream:
             rows = self.form.check(data)
             self._note_shape(rows.shape[1], column_names(data))

@@ -51,7 +51,11 @@ class Sample:
         parts = (part.pieces if part.cutoff == cutoff else part._below(cutoff) for part in (self, other))
         joined = replace(self, pieces=sum(parts, ()), cutoff=cutoff)
         # Trimming copies the rows, so it waits until there is a good deal to trim.
-        return joined.trimmed() if joined._bytes() > 1.25 * self.most_bytes or len(joined.pieces) > 64 else joined
+        return (
+            joined.trimmed()
+            if joined._bytes() > 1.25 * self.most_bytes or len(joined.pieces) > 64
+            else joined
+        )
 
     def trimmed(self) -> Sample:
         """In one piece, and within its bound."""
@@ -63,7 +67,9 @@ class Sample:
         if len(pieces) > 1:
             keys, sizes, rows, weights = zip(*pieces, strict=True)
             joined_weights = None if weights[0] is None else np.concatenate(weights)
-            pieces = (_Piece(np.concatenate(keys), np.concatenate(sizes), self.form.stack(rows), joined_weights),)
+            pieces = (
+                _Piece(np.concatenate(keys), np.concatenate(sizes), self.form.stack(rows), joined_weights),
+            )
         return replace(self, pieces=pieces, cutoff=cutoff)
 
     def chunk(self, n_threads: int) -> Chunk:
@@ -96,9 +102,13 @@ def sample_of(chunk: Chunk, form: Format, most_bytes: int, seed: int) -> Sample:
     n_rows = chunk.rows.shape[0]
     if n_rows > _MOST_KEYS:
         starts = range(0, n_rows, _MOST_KEYS)
-        return reduce(Sample.merge, (sample_of(chunk.part(at, _MOST_KEYS), form, most_bytes, seed) for at in starts))
+        return reduce(
+            Sample.merge, (sample_of(chunk.part(at, _MOST_KEYS), form, most_bytes, seed) for at in starts)
+        )
     keys = _core.uniform_draws(seed, chunk.position, n_rows)
     if chunk.weights is not None:
         with np.errstate(divide="ignore", over="ignore"):
             keys /= chunk.weights
-    return Sample(form, most_bytes, (_Piece(keys, form.row_bytes(chunk.rows), chunk.rows, chunk.weights),)).trimmed()
+    return Sample(
+        form, most_bytes, (_Piece(keys, form.row_bytes(chunk.rows), chunk.rows, chunk.weights),)
+    ).trimmed()

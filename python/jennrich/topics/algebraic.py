@@ -58,7 +58,9 @@ class Weighting:
         total, damped = float((counts * weights).sum()), frequencies + 5 / len(frequencies)
         # The edge of the Marchenko-Pastur law, for words that fall independently.
         n_words = (frequencies / damped).sum()
-        noise = (2 * np.sqrt(n_words * (counts * weights**2 / (lengths * (lengths - 1))).sum()) + n_words) / total
+        noise = (
+            2 * np.sqrt(n_words * (counts * weights**2 / (lengths * (lengths - 1))).sum()) + n_words
+        ) / total
         return Weighting(cap, total, damped**-0.5, float(noise), exact)
 
 
@@ -73,7 +75,9 @@ class Spectrum(NamedTuple):
 
 
 def _times_pairs(weighting: Weighting, block: Array, chunk: Chunk) -> Array:
-    return _core.pair_product(chunk.documents, weighting.cap, weighting.exact, weighting.scales, block, chunk.n_threads)
+    return _core.pair_product(
+        chunk.documents, weighting.cap, weighting.exact, weighting.scales, block, chunk.n_threads
+    )
 
 
 def find_spectrum(
@@ -83,12 +87,18 @@ def find_spectrum(
         return source.reduce(partial(_times_pairs, weighting, block))
 
     size = len(weighting.scales)
-    values, vectors = _core.leading_eigenpairs(product, size, min(count, size), n_passes, 0.0, start, seed, source.n_threads)
+    values, vectors = _core.leading_eigenpairs(
+        product, size, min(count, size), n_passes, 0.0, start, seed, source.n_threads
+    )
     return Spectrum(values / weighting.total, vectors)
 
 
-def _triples(weighting: Weighting, basis: Array, share: float, seed: int, chunk: Chunk) -> tuple[float, Array, Array, Array]:
-    return _core.word_triples(chunk.documents, weighting.cap, weighting.exact, basis, share, seed, chunk.n_threads)
+def _triples(
+    weighting: Weighting, basis: Array, share: float, seed: int, chunk: Chunk
+) -> tuple[float, Array, Array, Array]:
+    return _core.word_triples(
+        chunk.documents, weighting.cap, weighting.exact, basis, share, seed, chunk.n_threads
+    )
 
 
 def _share_of_documents(census: Census, size: int) -> float:
@@ -105,9 +115,15 @@ class Whitened(NamedTuple):
     inverse: Array
 
 
-def whitened_moments(source: Source, census: Census, weighting: Weighting, spectrum: Spectrum, size: int, seed: int) -> Whitened:
+def whitened_moments(
+    source: Source, census: Census, weighting: Weighting, spectrum: Spectrum, size: int, seed: int
+) -> Whitened:
     """One pass."""
-    roots, vectors, scales = np.sqrt(spectrum.values[:size]), spectrum.vectors[:, :size], weighting.scales[:, None]
+    roots, vectors, scales = (
+        np.sqrt(spectrum.values[:size]),
+        spectrum.vectors[:, :size],
+        weighting.scales[:, None],
+    )
     basis = vectors * scales
     basis /= roots
     share = 1.0 if weighting.exact else _share_of_documents(census, size)
@@ -129,7 +145,13 @@ def solve(moments: Whitened, alpha0: float, seed: int, n_threads: int) -> Estima
     found = solve_symmetric(T, M, size, _core.Settings(False, False, None, 0, 0.0, seed, n_threads))
     # Each topic sums to one but for sampling error, which this takes out of its share.
     sums = np.einsum("i,ik->k", moments.inverse.sum(axis=0), found.vectors)
-    topics = contract(moments.inverse[None], None, None, found.vectors * np.where(sums < 0, -1, 1), n_threads=n_threads or None)[0]
+    topics = contract(
+        moments.inverse[None],
+        None,
+        None,
+        found.vectors * np.where(sums < 0, -1, 1),
+        n_threads=n_threads or None,
+    )[0]
     np.maximum(topics, 1e-300, out=topics)
     topics /= topics.sum(axis=0)
     shares = np.maximum(found.weights * sums**2, 1e-300)

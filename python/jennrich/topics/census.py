@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -50,16 +50,18 @@ class Census:
         )
 
 
-def _census(seed: int, chunk: Chunk) -> Census:
+def _census(sample_bytes: int, seed: int, chunk: Chunk) -> Census:
     word_counts, lengths, n_fractional = _core.take_census(chunk.documents)
     # Sixteen bits keep ordinary lengths exact, and the number of distinct ones bounded.
     mantissas, exponents = np.frexp(lengths)
     distinct = np.unique(np.ldexp(np.rint(mantissas * 2**16), exponents - 16), return_counts=True)
-    return Census(word_counts, *distinct, chunk.rows.nnz, n_fractional, sample_of(chunk, COUNTS, SAMPLE_BYTES, seed))
+    return Census(
+        word_counts, *distinct, chunk.rows.nnz, n_fractional, sample_of(chunk, COUNTS, sample_bytes, seed)
+    )
 
 
 def take_census(source: Source, seed: int) -> Census:
-    census = source.reduce(partial(_census, seed), Census.merge)
+    census = source.reduce(partial(_census, SAMPLE_BYTES, seed), Census.merge)
     if not census.n_tokens > 0:
         raise ValueError("The corpus has no words: every count is zero")
-    return census
+    return replace(census, sample=census.sample.trimmed())

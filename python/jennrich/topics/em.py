@@ -40,7 +40,9 @@ class Fit(NamedTuple):
     n_iter: int = 0
 
     def model(self, n_threads: int, smoothing: float = SMOOTHING) -> Model:
-        return Model(_core.topic_table(self.counts, smoothing, self.alpha0 == 0, n_threads), self.shares, self.alpha0)
+        return Model(
+            _core.topic_table(self.counts, smoothing, self.alpha0 == 0, n_threads), self.shares, self.alpha0
+        )
 
 
 def scaled(chunk: Chunk, scale: float) -> Chunk:
@@ -82,7 +84,9 @@ class EM:
         lengths, n_of_length = np.maximum(census.lengths[used] * self.scale, 1), census.n_of_length[used]
         fit, before = fit._replace(gain=np.inf, n_iter=0), -np.inf
         while fit.n_iter < self.max_iter and not fit.gain < self.tol:
-            expect = partial(_expectation, fit.model(source.n_threads), self.scale, self.seed + fit.n_iter + 1)
+            expect = partial(
+                _expectation, fit.model(source.n_threads), self.scale, self.seed + fit.n_iter + 1
+            )
             total, counts, draws = source.reduce(expect)
             score, alpha0 = total / (census.n_tokens * self.scale), fit.alpha0
             if self.learns_alpha0:

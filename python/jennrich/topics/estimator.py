@@ -38,7 +38,11 @@ class _Leaders(NamedTuple):
 
     def best(self, count: int) -> _Leaders:
         order = np.argsort(-self.shares, axis=1, kind="stable")[:, :count]
-        return _Leaders(np.take_along_axis(self.documents, order, 1), np.take_along_axis(self.shares, order, 1), self.n_documents)
+        return _Leaders(
+            np.take_along_axis(self.documents, order, 1),
+            np.take_along_axis(self.shares, order, 1),
+            self.n_documents,
+        )
 
 
 def _leaders(model: Model, scale: float, count: int, chunk: Chunk) -> _Leaders:
@@ -112,7 +116,9 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def fit(self, X: Any, y: None = None, vocabulary: Sequence[str] | Mapping[str, int] | None = None) -> LatentDirichletAllocation:
+    def fit(
+        self, X: Any, y: None = None, vocabulary: Sequence[str] | Mapping[str, int] | None = None
+    ) -> LatentDirichletAllocation:
         """`vocabulary` names the columns for `top_words`. Without it, a frame's column names do."""
         settings, source = self._settings(), self._source_to_fit(X)
         words = None if vocabulary is None else _words_in_order(vocabulary)
@@ -136,7 +142,9 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def transform(self, X: Any) -> Any:
         """Each document's topic shares. An empty one gets `weights_`. Lazy for a Dask collection."""
         source = self._source_to_apply(X)
-        return source.map_rows(partial(_shares, self._model, self.count_scale_), np.float64, self.n_components_)
+        return source.map_rows(
+            partial(_shares, self._model, self.count_scale_), np.float64, self.n_components_
+        )
 
     def score(self, X: Any, y: None = None) -> float:
         """The sum over all words of their log probability, given the other words of their document."""
@@ -166,7 +174,9 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def top_documents(self, X: Any, n: int = 10) -> Array:
         """Topics x n: the row numbers of the documents with the largest share of each topic."""
         source, n = self._source_to_apply(X), _checks.integer(n, "n")
-        return source.reduce(partial(_leaders, self._model, self.count_scale_, n), partial(_merge_leaders, n)).documents
+        return source.reduce(
+            partial(_leaders, self._model, self.count_scale_, n), partial(_merge_leaders, n)
+        ).documents
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -187,9 +197,12 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def _doubt(self, n_fractional: int) -> str | None:
         report, size = self.report_, self.n_components_
         if n_fractional:
-            return "LDA expects counts, but some values are fractional, as tf-idf's are. Raw counts give better topics."
+            return "LDA expects counts, but some values are fractional, as in tf-idf. Fit the raw counts."
         if report.n_supported < size:
-            return f"Only {report.n_supported} of the {size} topics stand above the corpus's sampling noise. Lower n_components."
+            return (
+                f"Only {report.n_supported} of the {size} topics stand above the corpus's sampling noise. "
+                "Lower n_components."
+            )
         if not report.converged:
             return f"EM did not converge in {self.max_iter} passes. Raise max_iter or tol."
         if self.n_components == "auto" and size == self.max_components > 1:

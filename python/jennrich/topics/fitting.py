@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ class Solution(NamedTuple):
     Attributes:
         estimate: It may have fewer topics than `size`, or none.
         is_confirmed: Whether the spectrum looks as it would if the model were true.
+        shows_in_sample: Whether the sample is large enough for EM on it not to lose topics.
     """
 
     estimate: Estimate
@@ -51,6 +52,7 @@ class Solution(NamedTuple):
     n_supported: int = 1
     spectrum: tuple[float, ...] = ()
     noise_level: float = 0.0
+    shows_in_sample: bool = True
 
 
 def _in_memory(rows: object, n_threads: int, seed: int) -> Corpus:
@@ -58,11 +60,21 @@ def _in_memory(rows: object, n_threads: int, seed: int) -> Corpus:
     return Corpus(source, take_census(source, seed))
 
 
-def _find_spectrum(corpus: Corpus, sample: Corpus, weighting: Weighting, count: int, seed: int) -> Spectrum:
-    n_passes, start = 9 if weighting.exact else 4, None
-    if sample is not corpus and not weighting.exact:
-        start, n_passes = algebraic.find_spectrum(sample.source, weighting, count, n_passes, seed).vectors, 2
-    return algebraic.find_spectrum(corpus.source, weighting, count, n_passes, seed, start)
+def _find_spectrum(
+    corpus: Corpus, sample: Corpus, weighting: Weighting, count: int, seed: int
+) -> tuple[Spectrum, float]:
+    """Also returns the level above which an eigenvalue shows in the sample alone."""
+    own = None if sample is corpus or weighting.exact else Weighting.of(sample.census, exact=False)
+    if own is None:
+        return algebraic.find_spectrum(
+            corpus.source, weighting, count, 9 if weighting.exact else 4, seed
+        ), 0.0
+    # Where the sample shows every topic already, two passes are enough to sharpen them.
+    guess = algebraic.find_spectrum(sample.source, replace(weighting, total=own.total), count, 4, seed)
+    n_passes = 2 if guess.count_above(own.noise_level) >= count - 1 else 4
+    return algebraic.find_spectrum(
+        corpus.source, weighting, count, n_passes, seed, guess.vectors
+    ), own.noise_level
 
 
 def _solve(corpus: Corpus, sample: Corpus, settings: Settings) -> Solution:
@@ -74,12 +86,14 @@ def _solve(corpus: Corpus, sample: Corpus, settings: Settings) -> Solution:
         return Solution(nothing, settings.n_components or 1)
 
     most = settings.n_components or settings.max_components
-    spectrum = _find_spectrum(corpus, sample, weighting, most + 1, seed)
+    spectrum, sample_noise = _find_spectrum(corpus, sample, weighting, most + 1, seed)
     values, n_above = spectrum.values, max(1, spectrum.count_above(weighting.noise_level))
     n_supported = min(n_above, most)
     size = settings.n_components or n_supported
     is_confirmed = n_above <= size and bool(np.all(values[n_above - 1] > _CLEAR_GAP * values[n_above:]))
-    n_solved = n_supported if is_confirmed and settings.refine else min(size, spectrum.count_above(1e-6 * values[0]))
+    n_solved = (
+        n_supported if is_confirmed and settings.refine else min(size, spectrum.count_above(1e-6 * values[0]))
+    )
 
     moments = algebraic.whitened_moments(source, census, weighting, spectrum, n_solved, seed)
     try:
@@ -89,7 +103,16 @@ def _solve(corpus: Corpus, sample: Corpus, settings: Settings) -> Solution:
     except ValueError:  # the third moment has fewer terms than the second
         measured, estimate = None, nothing
     is_measured = (measured or 0) > _LEAST_ALPHA0
-    return Solution(estimate, size, is_confirmed, is_measured, n_supported, tuple(values.tolist()), weighting.noise_level)
+    return Solution(
+        estimate,
+        size,
+        is_confirmed,
+        is_measured,
+        n_supported,
+        tuple(values.tolist()),
+        weighting.noise_level,
+        bool(values[n_solved - 1] > sample_noise),
+    )
 
 
 class Fitting:
@@ -101,14 +124,18 @@ class Fitting:
     def __init__(self, source: Source, settings: Settings) -> None:
         self.source, self.settings = source, settings
         self.census = census = take_census(source, settings.seed)
-        _core.require_memory(64.0 * source.n_features * (settings.n_components or 1), "that many topics of this many words")
+        _core.require_memory(
+            64.0 * source.n_features * (settings.n_components or 1), "that many topics of this many words"
+        )
         self.scale = max(1.0, census.n_entries / census.n_tokens) if census.n_fractional else 1.0
         self.sampled = census.sample.chunk(source.n_threads)
         self.corpus = self.sample = Corpus(source, census)
         if not census.sample.is_everything:
             self.sample = _in_memory(self.sampled.rows, source.n_threads, settings.seed)
         elif not isinstance(source, ArraySource):
-            self.corpus = self.sample = Corpus(ArraySource(COUNTS, source.n_threads, False, self.sampled.rows), census)
+            self.corpus = self.sample = Corpus(
+                ArraySource(COUNTS, source.n_threads, False, self.sampled.rows), census
+            )
 
     def run(self) -> tuple[Fit, TopicReport]:
         solution = self._from_moments()
@@ -130,7 +157,9 @@ class Fitting:
         if not self.census.n_fractional:
             return _solve(self.corpus, self.sample, self.settings)
         if not self.settings.refine:
-            raise ValueError("The moment formulas need whole counts, but some are fractional. Use refine=True.")
+            raise ValueError(
+                "The moment formulas need whole counts, but some are fractional. Use refine=True."
+            )
         rounded = self.sampled.rows.copy()
         rounded.data = np.maximum(np.rint(rounded.data * np.float32(self.scale)), rounded.data > 0)
         sample = _in_memory(rounded, self.source.n_threads, self.settings.seed)
@@ -153,6 +182,6 @@ class Fitting:
         fit = starts.as_start(estimate, frequencies, self.census.n_tokens * self.scale)
         anchor = estimate.alpha0 if solution.alpha0_is_measured else None
         em = EM(settings.alpha0 is None, anchor, self.scale, settings.seed, settings.max_iter, settings.tol)
-        if self.sample is not self.corpus:
+        if self.sample is not self.corpus and solution.shows_in_sample:
             fit = em.run(*self.sample, fit)
         return em.run(*self.corpus, fit)

@@ -16,7 +16,7 @@ _FLOOR = 0.01
 def contrasted(estimate: Estimate, frequencies: Array) -> Estimate:
     """Leaves each topic only the words that it holds clearly more often than the corpus does.
 
-    Real text has more themes than topics, so its moment topics all carry a share of the corpus's common words.
+    Real text has more themes than topics, so its moment topics all carry some of its common words.
     EM would keep them there; from this start it gathers them into a few topics.
     """
     topics = estimate.topics - _COMMON * frequencies[:, None]
@@ -38,7 +38,9 @@ def filled(estimate: Estimate, size: int, sample: Chunk, frequencies: Array, see
         chosen = np.resize(random.permutation(used), n_missing)
         added += sample.rows[chosen].toarray().T / lengths[chosen]
     shares = np.concatenate([estimate.shares, np.full(n_missing, 0.1 / size)])
-    return Estimate(np.hstack([estimate.topics, added / added.sum(axis=0)]), shares / shares.sum(), estimate.alpha0)
+    return Estimate(
+        np.hstack([estimate.topics, added / added.sum(axis=0)]), shares / shares.sum(), estimate.alpha0
+    )
 
 
 def as_start(estimate: Estimate, frequencies: Array, n_tokens: float) -> Fit:
