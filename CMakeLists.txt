@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(jennrich VERSION 0.1.0 LANGUAGES CXX)
 
-option(JENNRICH_PYTHON "Build the Python extension" ${SKBUILD})
+option(JENNRICH_PYTHON "Build the Python extension" OFF)
 option(JENNRICH_TESTS "Build the C++ tests" OFF)
 option(JENNRICH_BENCH "Build the C++ benchmark" OFF)
 option(JENNRICH_WERROR "Treat warnings as errors" OFF)

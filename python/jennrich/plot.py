@@ -49,7 +49,7 @@ def spectrum(result: Any) -> Any:
     report, size = (
         (result.report, len(result.weights)) if is_tensor else (result.report_, result.n_components_)
     )
-    values = np.array([value for value in report.spectrum if value > 0])
+    values = np.array([value for value in report.spectrum if value > 0])[: max(30, 3 * size)]
     if not len(values):
         raise ValueError('This result has no spectrum. A decomposition has one only with rank="auto".')
     n_used = size - hasattr(result, "means_")  # k means span k - 1 directions
@@ -101,7 +101,7 @@ def mixture(model: Any, X: ArrayLike | None = None) -> Any:
         panel.plot(outline.real, outline.imag, color=f"C{j % 10}")
         panel.text(x, y, str(j), ha="center", va="center", weight="bold")
     panel.set(xlabel="first direction of the means", ylabel="second direction")
-    panel.set_aspect("equal", adjustable="datalim")
+    panel.set_aspect("equal")
     return figure
 
 
