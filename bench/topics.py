@@ -88,15 +88,11 @@ def with_tomotopy(counts: sp.csr_array, k: int) -> tuple[np.ndarray, float]:
 
 def from_random(counts: sp.csr_array, k: int, n_passes: int) -> np.ndarray:
     """The same refinement, without the moments."""
-    source = open_source(counts, COUNTS)
-    census = take_census(source, 0)
+    census = take_census(open_source(counts, COUNTS), 0)
+    halves = [open_source(counts[first::2], COUNTS) for first in (0, 1)]
     start = census.word_counts[:, None] * np.random.default_rng(0).exponential(size=(counts.shape[1], k))
-    return (
-        EM(True, None, 1.0, 0, n_passes, -np.inf)
-        .run(source, census, Fit(start, np.full(k, 1 / k), 1.0))
-        .counts.T
-        + SMOOTHING
-    )
+    fit = EM(True, None, 1.0, 0, n_passes, -np.inf).run(halves, census, Fit(start, np.full(k, 1 / k), 1.0))
+    return fit.counts.T + SMOOTHING
 
 
 def fit() -> None:

@@ -118,6 +118,12 @@ def test_new_samples_are_scored_on_their_observed_entries(nonnegative):
     assert (cp.project(-new, mode=1)[0].min() >= 0) == nonnegative
 
 
+def test_a_nonnegative_fit_of_mostly_negative_data_finds_what_is_positive():
+    T = -RANDOM.random((6, 7, 8))
+    T[1, 2, 3] = 0.5
+    assert_allclose(jr.decompose(T, 1, nonnegative=True).to_tensor(), np.maximum(T, 0), atol=1e-3)
+
+
 def test_a_rank_beyond_the_theorem_is_optimised_and_says_so():
     T, _ = planted.tensor((6, 6, 6), 8)
     cp = jr.decompose(T, 8)

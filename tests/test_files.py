@@ -87,6 +87,7 @@ def test_rows_of_bare_separators_are_skipped_aloud(saved):
         (CLEAN + '1,2,"3\n4,5,6\n', "quote is out of place"),
         (CLEAN.replace(",", ";").replace(".", ","), "decimal="),
         (CLEAN.replace("a,b,c", "0,1,2"), "header=True or header=False"),
+        (CLEAN.replace("a,b,c", "400,410,420"), "header=True or header=False"),
         (CLEAN.replace("a,b,c", "a,400,410"), "header=True or header=False"),
         (CLEAN.replace("\n", ",word\n"), "word: not numbers.*columns=1-3"),
         ("user_id,x\n71,0.5\n12,0.7\n", "user_id: probably ids.*columns=2"),

@@ -95,6 +95,12 @@ def test_variances_in_any_unit_and_at_any_offset(rows, mixture, scale, offset, d
     assert_allclose(model.covariances_ / scale**2, mixture.covariances_, rtol=1e-3)
 
 
+@pytest.mark.parametrize("scale", [1e-170, 1e150])
+def test_units_whose_variances_would_not_fit_are_refused(rows, scale):
+    with pytest.raises(ValueError, match="rescale"):
+        SphericalGaussianMixture(4).fit(rows * scale)
+
+
 def test_weights_count_as_repeats(rows):
     repeats = np.arange(len(rows)) % 4
     weighted = SphericalGaussianMixture(4).fit(rows, sample_weight=repeats)

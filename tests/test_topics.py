@@ -45,6 +45,11 @@ def test_one_topic_a_document(refine):
     assert np.median(model.transform(counts).max(axis=1)) > 0.999
 
 
+def test_fewer_topics_than_the_corpus_has_still_differ(counts, lda):
+    nearest = lda.get_topics() @ LatentDirichletAllocation(2).fit(counts).get_topics().T
+    assert set(nearest.argmax(axis=1)) == {0, 1} and np.median(nearest.max(axis=1) / nearest.min(axis=1)) > 3
+
+
 def test_a_given_alpha0_is_kept(counts):
     assert LatentDirichletAllocation(5, alpha0=2.5).fit(counts).doc_topic_prior_.sum() == pytest.approx(2.5)
 

@@ -5,7 +5,7 @@ endif()
 # Compiles `source` into `target` for one instruction set, whose name becomes its namespace. It is optimised in
 # every configuration: a call that is not inlined would leave a copy that the linker might give to all callers.
 function(jennrich_add_variant target source name)
-  set(flags -O3 -ffp-contract=fast ${ARGN})
+  set(flags -O3 -ffp-contract=fast -Wno-psabi ${ARGN})
   if(MSVC)
     list(TRANSFORM flags PREPEND /clang:)
   endif()

@@ -16,7 +16,8 @@ template <class T>
 Mat<T> inverse_of_gram(Mat<T> gram) {
   const Index size = gram.rows();
   // An empty column gets a unit pivot. Its right-hand side is zero, and so then is its solution.
-  const Col<double> diagonal = gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? x : 1.0; });
+  const Col<double> diagonal =
+      gram.diagonal().real().unaryExpr([](double x) { return x > 1e-280 ? x : 1.0; });
   for (double ridge = 1e-15; ridge < 1; ridge *= 100) {
     gram.diagonal() = (diagonal * (1 + ridge)).template cast<T>();
     const Eigen::LLT<Mat<T>> cholesky(gram);

@@ -125,7 +125,8 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
     Factors<T> model = best.model;
     if (move == 0) {
       const Factors<T> term = best_new_term(team, tensor, model, constraint, random);
-      if (sound && is_noise(tensor, term, best.squared_error, rank)) break;
+      // A constraint can kill a term, and then even one of noise is better.
+      if (sound && model.weights().minCoeff() > 0 && is_noise(tensor, term, best.squared_error, rank)) break;
       model.append(term);
       model = gauss_newton(team, tensor, std::move(model), constraint, {5, 1e-2}).model;
       model.remove(least_useful_term(model));

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from math import inf
 from pathlib import Path
 from typing import TextIO
@@ -31,6 +31,12 @@ Rows = list[list[str]]
 
 def _is_blank(row: list[str]) -> bool:
     return not "".join(row).strip()
+
+
+def _is_axis(cells: list[str]) -> bool:
+    """Evenly rising whole numbers, such as years or wavelengths, or the 0, 1 and so on that pandas writes."""
+    steps = {int(after) - int(before) for before, after in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or cells == ["0", "1"])
 
 
 def _usual_width(rows: Rows) -> tuple[int, float]:
@@ -211,10 +217,11 @@ class DelimitedTable:
             return first
         fullest = int(words[:n_above, numeric].sum(axis=1).argmax()) if n_above else first
         has_words, has_numbers = words[fullest, numeric].any(), numbers[fullest, numeric].any()
-        counts_up = self._width > 1 and rows[fullest][1:] in (
-            [str(i + at) for i in range(self._width - 1)] for at in (0, 1)
+        labels, below = (
+            [cell for cell in row if cell.strip().isdecimal()] for row in [*rows, []][fullest : fullest + 2]
         )
-        if (has_words and has_numbers) or (counts_up and rows[fullest][0] in ("", "0") and is_data[fullest]):
+        is_axis = len(labels) == numbers[fullest].sum() and _is_axis(labels) and not _is_axis(below)
+        if (has_words and has_numbers) or (is_axis and not has_words):
             raise ValueError(
                 f"row {fullest + 1 + self._options.skip_rows} could be column names or data: "
                 f"{self._delimiter.join(rows[fullest])[:60]!r}. Say which with header=True or header=False."

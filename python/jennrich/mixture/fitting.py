@@ -46,8 +46,12 @@ def _whole(survey: Survey, em: EM) -> Mixture:
 
 
 def _em_for(survey: Survey, settings: Settings) -> EM:
-    scale = survey.variances.mean() or np.square(survey.mean).mean() or 1.0
-    return EM(settings.shared, max(1e-24 * float(scale), 1e-300))
+    scale = float(np.sqrt(survey.variances.mean()) or abs(survey.mean).max() or 1)
+    if not 1e-130 < scale < 1e130:
+        raise ValueError(
+            f"The data's scale is {scale:.0e}, so its variances would not fit a float64; rescale it"
+        )
+    return EM(settings.shared, 1e-24 * scale**2)
 
 
 def _anisotropy(mixture: Mixture, survey: Survey, spectrum: Spectrum) -> float | None:

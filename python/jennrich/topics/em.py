@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +32,7 @@ class Fit(NamedTuple):
     """
     Attributes:
         counts: Words x topics: how often each word is expected to come from each topic.
-        gain: What the last pass added to the log-likelihood of a word.
+        gain: What the last update added to the log-likelihood of a word.
     """
 
     counts: Array
@@ -79,19 +81,27 @@ class EM:
     max_iter: int
     tol: float
 
-    def run(self, source: Source, census: Census, fit: Fit) -> Fit:
+    def run(self, parts: Sequence[Source], census: Census, fit: Fit) -> Fit:
+        """Passes over the `parts` of a corpus. Each updates the topics, with the latest sums of the others."""
         used = census.lengths > 0
         lengths, n_of_length = np.maximum(census.lengths[used] * self.scale, 1), census.n_of_length[used]
-        fit, before = fit._replace(gain=np.inf, n_iter=0), -np.inf
+        counts, draws, totals = [fit.counts / len(parts)] * len(parts), {}, {}
+        fit, before, seeds = fit._replace(gain=np.inf, n_iter=0), -np.inf, count(self.seed + 1)
         while fit.n_iter < self.max_iter and not fit.gain < self.tol:
-            expect = partial(
-                _expectation, fit.model(source.n_threads), self.scale, self.seed + fit.n_iter + 1
-            )
-            total, counts, draws = source.reduce(expect)
-            score, alpha0 = total / (census.n_tokens * self.scale), fit.alpha0
-            if self.learns_alpha0:
-                alpha0 = _alpha0_for(draws.sum(), lengths, n_of_length, alpha0)
-                alpha0 = (alpha0 * (self.anchor or alpha0)) ** 0.5
-            draws = draws + SMOOTHING
-            fit, before = Fit(counts, draws / draws.sum(), alpha0, score - before, fit.n_iter + 1), score
+            for i, part in enumerate(parts):
+                expect = partial(_expectation, fit.model(part.n_threads), self.scale, next(seeds))
+                totals[i], counts[i], draws[i] = part.reduce(expect)
+                fit = fit._replace(counts=reduce(np.add, counts))
+                if len(draws) == len(parts):
+                    fit = self._with_prior(fit, reduce(np.add, draws.values()), lengths, n_of_length)
+            score = sum(totals.values()) / (census.n_tokens * self.scale)
+            fit, before = fit._replace(gain=(score - before) / len(parts), n_iter=fit.n_iter + 1), score
         return fit
+
+    def _with_prior(self, fit: Fit, draws: Array, lengths: Array, n_of_length: Array) -> Fit:
+        alpha0 = fit.alpha0
+        if self.learns_alpha0:
+            alpha0 = _alpha0_for(draws.sum(), lengths, n_of_length, alpha0)
+            alpha0 = (alpha0 * (self.anchor or alpha0)) ** 0.5
+        draws = draws + SMOOTHING
+        return fit._replace(shares=draws / draws.sum(), alpha0=alpha0)

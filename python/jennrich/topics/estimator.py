@@ -79,7 +79,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         alpha0: The sum of the prior; low means few topics a document, and 0 exactly one. "auto" learns it.
         refine: False gives the moment estimate alone.
         max_iter: The most EM passes over all documents.
-        tol: EM stops when a pass adds less than this to the log-likelihood of a word.
+        tol: EM stops when an update adds less than this to the log-likelihood of a word.
         verbose: Shows each pass.
 
     Attributes:
@@ -88,6 +88,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         doc_topic_prior_: `weights_` times alpha0.
         vocabulary_: The word of each column, or None.
         count_scale_: What fractional weights were multiplied by, and 1 for counts.
+        tokeniser_: Only on a model that the command line fitted to text: how it found the words.
         report_: A `TopicReport`.
     """
 
@@ -134,6 +135,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.n_components_, self.n_iter_, self.count_scale_ = len(order), fit.n_iter, fitting.scale
         self._remember_features(source.n_features, source.columns)
         self.vocabulary_ = getattr(self, "feature_names_in_", None) if words is None else words
+        self.__dict__.pop("tokeniser_", None)
         self._prepare()
         if doubt := self._doubt(fitting.census.n_fractional):
             warnings.warn(doubt, FitWarning, 2)

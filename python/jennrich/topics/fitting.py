@@ -127,7 +127,7 @@ class Fitting:
         _core.require_memory(
             64.0 * source.n_features * (settings.n_components or 1), "that many topics of this many words"
         )
-        self.scale = max(1.0, census.n_entries / census.n_tokens) if census.n_fractional else 1.0
+        self.scale = min(max(1.0, census.n_entries / census.n_tokens), 1e30) if census.n_fractional else 1.0
         self.sampled = census.sample.chunk(source.n_threads)
         self.corpus = self.sample = Corpus(source, census)
         if not census.sample.is_everything:
@@ -182,6 +182,16 @@ class Fitting:
         fit = starts.as_start(estimate, frequencies, self.census.n_tokens * self.scale)
         anchor = estimate.alpha0 if solution.alpha0_is_measured else None
         em = EM(settings.alpha0 is None, anchor, self.scale, settings.seed, settings.max_iter, settings.tol)
-        if self.sample is not self.corpus and solution.shows_in_sample:
-            fit = em.run(*self.sample, fit)
-        return em.run(*self.corpus, fit)
+        if self.sample is self.corpus or solution.shows_in_sample:
+            fit = em.run(self._halves(), self.sample.census, fit)
+        return fit if self.sample is self.corpus else em.run([self.source], self.census, fit)
+
+    def _halves(self) -> list[Source]:
+        """Updating after each half of the sample takes a third fewer passes."""
+        rows = self.sampled.rows
+        first = _core.uniform_draws(self.settings.seed + 1, 0, rows.shape[0]) < 0.5
+        return [
+            ArraySource(COUNTS, self.source.n_threads, False, rows[half])
+            for half in (first, ~first)
+            if half.any()
+        ]

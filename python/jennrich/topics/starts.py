@@ -9,8 +9,8 @@ from ..sources import Chunk
 from .algebraic import Estimate
 from .em import Fit
 
-_COMMON = 1.2
-_FLOOR = 0.01
+_COMMON = 1.8
+_FLOOR = 0.04
 
 
 def contrasted(estimate: Estimate, frequencies: Array) -> Estimate:
@@ -19,7 +19,9 @@ def contrasted(estimate: Estimate, frequencies: Array) -> Estimate:
     Real text has more themes than topics, so its moment topics all carry some of its common words.
     EM would keep them there; from this start it gathers them into a few topics.
     """
-    topics = estimate.topics - _COMMON * frequencies[:, None]
+    # No topic can hold a word more than 1 / share times as often, so the bar is lower for a large one.
+    bars = np.minimum(_COMMON, 0.75 + 0.25 / np.maximum(estimate.shares, 0.01))
+    topics = estimate.topics - frequencies[:, None] * bars
     np.maximum(topics, 1e-6 * frequencies[:, None], out=topics)
     topics /= topics.sum(axis=0)
     return Estimate(topics, np.full(topics.shape[1], 1 / topics.shape[1]), estimate.alpha0)
