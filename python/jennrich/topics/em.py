@@ -82,7 +82,7 @@ class EM:
     tol: float
 
     def run(self, parts: Sequence[Source], census: Census, fit: Fit) -> Fit:
-        """Passes over the `parts` of a corpus. Each updates the topics, with the latest sums of the others."""
+        """Passes over the `parts` of a corpus. Each updates the topics, with the latest sums of the rest."""
         used = census.lengths > 0
         lengths, n_of_length = np.maximum(census.lengths[used] * self.scale, 1), census.n_of_length[used]
         counts, draws, totals = [fit.counts / len(parts)] * len(parts), {}, {}
