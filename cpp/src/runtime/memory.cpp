@@ -20,8 +20,10 @@ void* allocate_zeros(std::size_t bytes) {
   // Faulting in small pages would cost more than filling them.
   if (bytes >= std::size_t{1} << 22) madvise(block - address % 4096, bytes, MADV_HUGEPAGE);
 #endif
-  // A page that is read before it is written faults twice, and the second fault interrupts every other thread.
-  for (std::size_t at = 0; at < bytes && bytes <= std::size_t{1} << 25; at += 4096) static_cast<volatile char*>(block)[at] = 0;
+  // A page that is read before it is written faults twice, and the second fault interrupts every other
+  // thread.
+  for (std::size_t at = 0; at < bytes && bytes <= std::size_t{1} << 25; at += 4096)
+    static_cast<volatile char*>(block)[at] = 0;
   void** data = reinterpret_cast<void**>(block + kLine - address % kLine);
   data[-1] = block;
   return data;

@@ -121,7 +121,8 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
     if (best.squared_error <= std::max(sound ? good_enough : 0, kFloatRounding * tensor.squared_norm()))
       break;
     // A fit that is nearly as good as noise allows has no term to find, unless the first try found it.
-    if (sound && move > 0 && constraint == Constraint::kNone && best.squared_error <= 1.5 * good_enough) break;
+    if (sound && move > 0 && constraint == Constraint::kNone && best.squared_error <= 1.5 * good_enough)
+      break;
     // Every third try starts afresh. So do all while the best is degenerate, as its neighbours are too.
     const bool afresh = move > 0 && (move % 3 == 0 || !sound);
     Factors<T> model = best.model;
