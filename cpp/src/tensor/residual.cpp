@@ -3,6 +3,34 @@
 #include "linalg/solvers.hpp"
 
 namespace jennrich {
+namespace {
+
+// The residual's most positive entry, as a term.
+template <class T>
+Factors<T> highest_entry(const Fibres<T>& tensor, const Factors<T>& model) {
+  Factors<T> term(tensor.shape(), 1);
+  const Index step = tensor.block_size();
+  RowMat<T> rows(step, tensor.length());
+  Mat<T> coefficients(step, model.rank());
+  double highest = 0;
+  for (Index first = 0; first < tensor.count(); first += step) {
+    const Index n = std::min(step, tensor.count() - first);
+    tensor.load(first, n, rows.data());
+    fibre_coefficients(model, first, n, coefficients);
+    multiply(nullptr, coefficients.topRows(n), model[2].transpose(), rows.topRows(n), Update::kSubtract);
+    tensor.mask(first, n, rows.data());
+    Index fibre = 0, k = 0;
+    if (const double value = rows.topRows(n).real().maxCoeff(&fibre, &k); value > highest) {
+      highest = value, fibre += first;
+      term.stacked.setZero();
+      term[0](fibre / tensor.shape()[1], 0) = term[1](fibre % tensor.shape()[1], 0) = term[2](k, 0) =
+          std::cbrt(value);
+    }
+  }
+  return term;
+}
+
+}  // namespace
 
 template <class T>
 Residual<T> contract_residual(Team& team, const Fibres<T>& tensor, const Factors<T>& model,
@@ -86,6 +114,8 @@ Factors<T> best_new_term(Team& team, const Fibres<T>& tensor, const Factors<T>& 
   }
   Index best = 0;
   const double weight = weights.maxCoeff(&best);
+  // Where the residual is mostly negative, clipping leaves nothing of a random start.
+  if (weight == 0 && constraint == Constraint::kNonnegative) return highest_entry(tensor, model);
   probe.stacked = (std::cbrt(weight) * probe.stacked.col(best)).eval();
   return probe;
 }
