@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..files import Files
-from ..files.paths import suffix_of
+from ..files.paths import is_parquet
 from . import inputs
 from .inputs import Portion
-from .output import as_type, is_parquet, types_of_text, write_table
+from .output import as_type, types_of_text, write_table
 
 
 def _portions(model: Any, arguments: Namespace, files: Files) -> Iterator[Portion]:
@@ -49,11 +49,7 @@ def _with_gaps(values: Any, complete: Any) -> Any:
 def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
     """Returns the number of rows written."""
     types, n_rows, tokenise = {}, 0, None
-    if (
-        arguments.keep
-        and is_parquet(arguments.output)
-        and not any(suffix_of(path) in (".parquet", ".pq") for path in files.paths)
-    ):
+    if arguments.keep and is_parquet(arguments.output) and not any(map(is_parquet, files.paths)):
         types = types_of_text(portion.kept for portion in _portions(model, arguments, files))
 
     def batches() -> Iterator[Any]:

@@ -13,11 +13,9 @@ from .._checks import Array, optional_module
 from ..files import Files, read
 from ..files.arrays import SUFFIXES
 from ..files.options import Options, locate
-from ..files.paths import naming, suffix_of
+from ..files.paths import is_parquet, naming, suffix_of
 from ..files.source import in_order_of
 from ..sources.formats import Format
-
-_TABLES = (".csv", ".tsv", ".parquet", ".pq")
 
 
 class Portion(NamedTuple):
@@ -54,7 +52,7 @@ def with_progress(portions: Iterator[Portion], what: str) -> Iterator[Portion]:
 
 
 def is_table(path: Path) -> bool:
-    return suffix_of(path) in _TABLES
+    return is_parquet(path) or suffix_of(path) in (".csv", ".tsv")
 
 
 def is_plain_text(files: Files) -> bool:

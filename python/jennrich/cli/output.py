@@ -6,22 +6,17 @@ import gzip
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._atomic import replacing
-from ..files.paths import suffix_of
+from ..files.paths import is_parquet
 from ..files.table import NUMBER, is_text
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _TYPES = (pa.int64(), pa.uint64(), pa.date32(), pa.timestamp("s"), pa.bool_(), pa.float64())
-
-
-def is_parquet(path: str | None) -> bool:
-    return path is not None and suffix_of(Path(path)) in (".parquet", ".pq")
 
 
 def _inert(column: Any) -> Any:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from .._checks import Array
 from .delimited import DelimitedTable
 from .options import Options, listed, locate
-from .paths import suffix_of
+from .paths import is_parquet, suffix_of
 from .table import Batch, Table, classify, is_list, is_text, plain_numbers
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|^unnamed: 0$)|[a-z]I[dD]$")
@@ -23,7 +23,7 @@ _TOTAL = r"^\s*(grand )?(total|totals|sum):?\s*$"
 
 
 def open_table(path: Path, options: Options, expected: Sequence[str | int] = ()) -> Table:
-    if suffix_of(path) in (".parquet", ".pq"):
+    if is_parquet(path):
         from .parquet import ParquetTable
 
         return ParquetTable(path)

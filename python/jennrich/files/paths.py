@@ -50,6 +50,10 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_parquet(path: str | Path | None) -> bool:
+    return path is not None and suffix_of(Path(path)) in (".parquet", ".pq")
+
+
 def open_text(path: Path, encoding: str, newline: str | None = None) -> TextIO:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     return opener(path, "rt", encoding=encoding, newline=newline)
