@@ -14,7 +14,7 @@ from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer
 
 import jennrich as jr
-from jennrich.sources import COUNTS, open_source
+from jennrich.data import COUNTS, open_source
 from jennrich.topics.census import take_census
 from jennrich.topics.em import EM, SMOOTHING, Fit
 from tests import planted

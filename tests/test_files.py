@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
-from jennrich.files import arrays, delimited
-from jennrich.sources import DENSE, open_source
+from jennrich.data import DENSE, open_source
+from jennrich.data.files import arrays, delimited
 
 CLEAN = "a,b,c\n1.5,-2,30\n4,5.25,6000\n7,8,9\n"
 VALUES = [[1.5, -2, 30], [4, 5.25, 6000], [7, 8, 9]]

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
 import planted
-from jennrich.sources import COUNTS, DENSE
+from jennrich.data import COUNTS, DENSE
 from jennrich.topics import census
 
 

@@ -12,7 +12,7 @@ from .reports import FitWarning
 from .whitening import Whitening, whiten
 
 if TYPE_CHECKING:
-    from .files import read
+    from .data.files import read
     from .mixture import SphericalGaussianMixture
     from .saving import load, save
     from .topics import LatentDirichletAllocation
@@ -24,7 +24,7 @@ _HOMES = {
     "LatentDirichletAllocation": ".topics",
     "SphericalGaussianMixture": ".mixture",
     "load": ".saving",
-    "read": ".files",
+    "read": ".data.files",
     "save": ".saving",
 }
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .sources import Source, is_in_memory, open_source
-from .sources.formats import Format
+from .data import Source, is_in_memory, open_source
+from .data.formats import Format
 
 
 class MomentModel(BaseEstimator):

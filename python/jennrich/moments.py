@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _core
 from ._checks import Array
-from .sources import DENSE, Chunk, open_source
+from .data import DENSE, Chunk, open_source
 
 
 class Moments:

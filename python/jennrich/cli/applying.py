@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..files import Files
-from ..files.paths import is_parquet
+from ..data.files import Files
+from ..data.files.paths import is_parquet
 from . import inputs
 from .inputs import Portion
 from .output import as_type, types_of_text, write_table

@@ -15,13 +15,13 @@ import numpy as np
 
 from .. import _checks, decomposition, plot
 from .._atomic import replacing
-from ..files import Files
-from ..files.arrays import load_array
-from ..files.paths import naming, suffix_of
+from ..data import DENSE, open_source
+from ..data.files import Files
+from ..data.files.arrays import load_array
+from ..data.files.paths import naming, suffix_of
+from ..data.sample import Sample, sample_of
 from ..moments import Moments
 from ..saving import is_saved, load, save
-from ..sources import DENSE, open_source
-from ..sources.sample import Sample, sample_of
 from . import inputs
 from .summaries import Facts
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._checks import Array, optional_module
-from ..files import Files, read
-from ..files.arrays import SUFFIXES
-from ..files.options import Options, locate
-from ..files.paths import is_parquet, naming, suffix_of
-from ..files.source import in_order_of
-from ..sources.formats import Format
+from ..data.files import Files, read
+from ..data.files.arrays import SUFFIXES
+from ..data.files.options import Options, locate
+from ..data.files.paths import is_parquet, naming, suffix_of
+from ..data.files.source import in_order_of
+from ..data.formats import Format
 
 
 class Portion(NamedTuple):
@@ -61,7 +61,7 @@ def is_plain_text(files: Files) -> bool:
 
 def _open(path: Path, options: Options, expected: Sequence[str | int]) -> Any:
     optional_module("pyarrow", "cli")
-    from ..files.features import open_table
+    from ..data.files.features import open_table
 
     return open_table(path, options, expected)
 
@@ -115,7 +115,7 @@ def feature_rows(
             continue
         with naming(path):
             table = _open(path, options, [*(options.columns or feature_names or ()), *keep])
-            from ..files.features import read_features
+            from ..data.files.features import read_features
 
             kept = locate(keep, table.names)
             for rows, names, batch, complete in read_features(path, table, options, feature_names, kept):

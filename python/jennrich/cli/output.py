@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._atomic import replacing
-from ..files.paths import is_parquet
-from ..files.table import NUMBER, is_text
+from ..data.files.paths import is_parquet
+from ..data.files.table import NUMBER, is_text
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _TYPES = (pa.int64(), pa.uint64(), pa.date32(), pa.timestamp("s"), pa.bool_(), pa.float64())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files.options import listed
+from ..data.files.options import listed
 
 Facts = dict[str, Any]
 

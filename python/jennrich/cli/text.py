@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
-from ..files.paths import naming, open_text
+from ..data.files.paths import naming, open_text
 
 _BATCH_DOCUMENTS = 20_000
 _BATCH_CHARACTERS = 1 << 23

@@ -10,9 +10,9 @@ import numpy as np
 from .. import _core, corrections
 from .._checks import Array
 from ..algebra import contract
+from ..data import Chunk, Source
 from ..decomposition import solve_symmetric
 from ..moments import Moments
-from ..sources import Chunk, Source
 from .survey import Spectrum, Survey
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from .. import _core
 from .._checks import Array
+from ..data import Chunk, Source
 from ..reports import Start
-from ..sources import Chunk, Source
 from .algebraic import Mixture
 
 

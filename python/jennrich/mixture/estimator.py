@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _checks, _core
 from .._checks import Array, RandomState
 from .._estimator import MomentModel
+from ..data import DENSE, Chunk
 from ..moments import Moments
 from ..reports import FitWarning
-from ..sources import DENSE, Chunk
 from .algebraic import Mixture
 from .fitting import Settings, fit_moments, fit_rows
 from .search import n_parameters

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from .._checks import Array
+from ..data import ArraySource, Source
+from ..data.sample import Sample
 from ..moments import Moments
 from ..reports import MixtureReport, SizeTrial
-from ..sources import ArraySource, Source
-from ..sources.sample import Sample
 from . import algebraic
 from .algebraic import Mixture, NotIdentifiedError
 from .em import EM, Fit

@@ -7,8 +7,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from .. import _core
 from .._checks import Array
+from ..data import Chunk
 from ..reports import SizeTrial
-from ..sources import Chunk
 from .algebraic import Mixture
 from .em import EM, Fit
 

@@ -11,8 +11,8 @@ import numpy as np
 from .. import _core, corrections
 from .._checks import Array
 from ..algebra import contract
+from ..data import Chunk, Source
 from ..decomposition import solve_symmetric
-from ..sources import Chunk, Source
 from .census import Census
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._checks import Array
-from ..sources import COUNTS, Chunk, Source
-from ..sources.sample import Sample, sample_of
+from ..data import COUNTS, Chunk, Source
+from ..data.sample import Sample, sample_of
 
 SAMPLE_BYTES = 1 << 25
 

@@ -13,7 +13,7 @@ from scipy.special import digamma
 
 from .. import _core
 from .._checks import Array
-from ..sources import Chunk, Source
+from ..data import Chunk, Source
 from .census import Census
 
 SMOOTHING = 0.01

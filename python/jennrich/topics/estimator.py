@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _checks, _core
 from .._checks import Array, RandomState
 from .._estimator import MomentModel
+from ..data import COUNTS, Chunk
 from ..reports import FitWarning
-from ..sources import COUNTS, Chunk
 from .em import SMOOTHING, Fit, Model, scaled
 from .fitting import Fitting, Settings
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from ..data import COUNTS, ArraySource, Source
 from ..reports import Start, TopicReport
-from ..sources import COUNTS, ArraySource, Source
 from . import algebraic, starts
 from .algebraic import Estimate, Spectrum, Weighting
 from .census import Census, take_census

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._checks import Array
-from ..sources import Chunk
+from ..data import Chunk
 from .algebraic import Estimate
 from .em import Fit
 

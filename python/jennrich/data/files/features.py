@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._checks import Array
+from ..._checks import Array
 from .delimited import DelimitedTable
 from .options import Options, listed, locate
 from .paths import is_parquet, suffix_of

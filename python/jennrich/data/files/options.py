@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from .. import _checks
+from ... import _checks
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from .. import _checks
-from .._checks import Array
-from ..saving import is_saved
+from ... import _checks
+from ..._checks import Array
+from ...saving import is_saved
 from .options import Options, listed, locate
 
 SUFFIXES = (".npy", ".npz", ".mtx")

@@ -10,8 +10,8 @@ import numpy as np
 from dask.delayed import delayed
 
 from .._checks import Array
-from .base import Chunk, Source, column_names, no_rows
 from .formats import Format
+from .source import Chunk, Source, column_names, no_rows
 
 FAN_IN = 4
 

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _checks
-from .base import Chunk, Source, add
 from .formats import COUNTS, DENSE, Format
 from .local import ArraySource, StreamSource
+from .source import Chunk, Source, add
 
 __all__ = ["COUNTS", "DENSE", "ArraySource", "Chunk", "Source", "add", "is_in_memory", "open_source"]
 
@@ -54,7 +54,7 @@ def open_source(
 
         return DaskSource(form, threads, verbose, data)
     if _is_paths(data):
-        from ..files import read
+        from .files import read
 
         data = read(data)
     if hasattr(data, "__jennrich_source__"):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import _checks
-from ..sources import DENSE, Chunk
-from ..sources.formats import Format, verified
-from ..sources.local import LocalSource
+from ... import _checks
+from .. import DENSE, Chunk
+from ..formats import Format, verified
+from ..local import LocalSource
 from . import arrays
 from .options import Options, listed, locate
 from .paths import Paths, expand, naming, suffix_of

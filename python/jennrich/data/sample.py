@@ -15,8 +15,8 @@ import numpy as np
 
 from .. import _core
 from .._checks import Array
-from .base import Chunk
 from .formats import Format
+from .source import Chunk
 
 _MOST_KEYS = 1 << 21
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import _checks
 from .._checks import Array
-from .base import Chunk, Source, column_names, no_rows
 from .formats import Format
+from .source import Chunk, Source, column_names, no_rows
 
 
 def _call(function: Callable[[Chunk], Any], chunk: Chunk) -> Any:

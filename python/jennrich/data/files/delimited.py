@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._checks import LARGEST_INT
+from ..._checks import LARGEST_INT
 from .options import Options, tidy
 from .paths import open_text
 from .table import Batch, classify

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._checks import Array
+from ..._checks import Array
 from .options import Options
 
 MISSING = ("", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none")
