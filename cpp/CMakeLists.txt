@@ -40,7 +40,8 @@ add_library(jennrich STATIC
   src/tensor/project.cpp
   src/tensor/residual.cpp
   src/tensor/search.cpp
-  src/tensor/symmetric.cpp)
+  src/tensor/symmetric.cpp
+  src/tensor/uniqueness.cpp)
 add_library(jennrich::jennrich ALIAS jennrich)
 jennrich_configure(jennrich)
 jennrich_use_eigen(jennrich)

@@ -48,18 +48,27 @@ struct Options : DecomposeOptions<T> {
   }
 };
 
+const char* name_of(Start start) {
+  if (start == Start::kJennrich) return "jennrich";
+  return start == Start::kGiven ? "given" : "fallback";
+}
+
 py::dict describe(const Report& report) {
   using namespace py::literals;
-  constexpr const char* kStarts[] = {"jennrich", "fallback", "given"};
+  py::list starts;
+  for (const StartTrial& trial : report.starts) {
+    starts.append(py::make_tuple(name_of(trial.start), trial.objective));
+  }
   py::list trials;
   for (const RankTrial& trial : report.rank_trials) {
     trials.append(py::make_tuple(trial.rank, trial.relative_error, trial.core_consistency, trial.accepted));
   }
   return py::dict("relative_error"_a = report.relative_error, "converged"_a = report.converged,
-                  "n_iter"_a = report.n_iter, "start"_a = kStarts[static_cast<int>(report.start)],
-                  "unique"_a = report.unique, "core_consistency"_a = report.core_consistency,
-                  "degenerate"_a = report.degenerate, "complex_only"_a = report.complex_only,
-                  "spectrum"_a = report.spectrum, "rank_trials"_a = trials);
+                  "n_iter"_a = report.n_iter, "start"_a = name_of(report.start), "starts"_a = starts,
+                  "n_moves"_a = report.n_moves, "unique"_a = report.unique,
+                  "core_consistency"_a = report.core_consistency, "degenerate"_a = report.degenerate,
+                  "complex_only"_a = report.complex_only, "spectrum"_a = report.spectrum,
+                  "rank_trials"_a = trials);
 }
 
 constexpr auto kContract = [](const auto&... all) { return contract(all...); };
@@ -84,6 +93,7 @@ py::tuple symmetric_as(const Arguments&... arguments) {
 }  // namespace
 
 void bind_tensors(py::module_& module) {
+  py::register_exception<RankDeficient>(module, "RankDeficientError", PyExc_ValueError);
   py::class_<Settings>(module, "Settings")
       .def(py::init<bool, bool, std::optional<Terms>, int, double, std::uint64_t, int>());
 

@@ -61,6 +61,20 @@ TEST(decompositions_have_the_same_bits_on_any_number_of_threads) {
                  decompose(tensor.view(), 4, three).factors[0]) == 0);
 }
 
+TEST(the_report_lists_the_start_that_the_answer_grew_from) {
+  CHECK(Report{}.start == Start::kFallback && StartTrial{}.start == Start::kFallback && !Report{}.converged);
+  const Report report = decompose(planted<double>({9, 10, 11}, 4).view(), 4).report;
+  CHECK(report.start == Start::kJennrich && report.n_moves == 0 && report.starts.size() == 1);
+  CHECK(report.starts[0].start == report.start && report.starts[0].objective == report.relative_error);
+}
+
+TEST(a_second_moment_of_too_low_a_rank_has_its_own_exception) {
+  const Tensor<double> tensor = planted<double>({4, 4, 4}, 2, true);
+  Matrix<double> second({4, 4});
+  std::fill_n(second.data(), second.size(), 1.0);
+  CHECK(throws<RankDeficient>([&] { decompose_symmetric(tensor.view(), second.view(), 2); }));
+}
+
 TEST(decompose_refuses_bad_input) {
   Tensor<double> tensor = planted<double>({3, 3, 3}, 1);
   CHECK_REFUSES(decompose(tensor.view(), -1));

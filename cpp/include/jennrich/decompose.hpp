@@ -7,6 +7,7 @@
 
 #include "jennrich/array.hpp"
 #include "jennrich/contract.hpp"
+#include "jennrich/exceptions.hpp"
 #include "jennrich/execution.hpp"
 
 namespace jennrich {
@@ -14,8 +15,14 @@ namespace jennrich {
 /// As a rank: choose it from the data.
 inline constexpr Index kAutoRank = 0;
 
-/// What an answer grew from.
-enum class Start { kJennrich, kFallback, kGiven };
+/// What an answer grew from. kJennrich is the algebraic solution of the answer's own rank, and no other.
+enum class Start { kFallback, kJennrich, kGiven };
+
+/// One start that was tried.
+struct StartTrial {
+  Start start;
+  double objective;  ///< The relative error that it had reached when it was dropped, or at the end.
+};
 
 /// One rank that was tried while choosing.
 struct RankTrial {
@@ -27,10 +34,12 @@ struct RankTrial {
 
 struct Report {
   double relative_error = 0;  ///< Over the observed entries.
-  bool converged = true;
-  int n_iter = 0;  ///< Refining steps on the whole tensor.
-  Start start = Start::kJennrich;
-  /// The factors meet the theorem's conditions: two have independent columns, the third no parallel pair.
+  /// Whether refinement met its tolerance. Without refinement, whether the fit is exact to rounding.
+  bool converged = false;
+  int n_iter = 0;  ///< Steps of the last refinement, on the whole tensor.
+  Start start = Start::kFallback;
+  /// The factors meet Jennrich's or Kruskal's condition, the fit is neither degenerate nor complex only,
+  /// every term stands above the noise, and the gaps leave no factor free.
   bool unique = false;
   /// Up to 100, for a tensor that is trilinear within the span of the factors. NaN past the theorem's range.
   double core_consistency = 0;
@@ -38,6 +47,8 @@ struct Report {
   bool complex_only = false;     ///< The tensor is real, and has this rank only over the complex numbers.
   std::vector<double> spectrum;  ///< With kAutoRank: the singular values behind the choice.
   std::vector<RankTrial> rank_trials;  ///< With kAutoRank.
+  std::vector<StartTrial> starts;
+  int n_moves = 0;  ///< The search's accepted moves, from the answer's start to the answer.
 };
 
 template <class T>
@@ -83,7 +94,7 @@ SymmetricDecomposition<T> decompose_symmetric(TensorView<T> tensor, Index rank =
                                               const DecomposeOptions<T>& options = {});
 
 /// `second_moment` has the same weights and vectors as `tensor`, which fixes the vectors' true scale. The
-/// report describes the whitened tensor.
+/// report describes the whitened tensor. Throws RankDeficient if the two do not share `rank` terms.
 SymmetricDecomposition<double> decompose_symmetric(TensorView<double> tensor,
                                                    MatrixView<double> second_moment, Index rank = kAutoRank,
                                                    const DecomposeOptions<double>& options = {});

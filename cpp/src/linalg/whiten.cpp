@@ -1,5 +1,6 @@
 #include "jennrich/whiten.hpp"
 
+#include "jennrich/exceptions.hpp"
 #include "linalg/matrix.hpp"
 
 namespace jennrich {
@@ -9,8 +10,11 @@ Whitening from_eigenpairs(Eigenpairs pairs) {
   const Index rank = pairs.values.size();
   const Eigen::Map<const Col<double>> values(pairs.values.data(), rank);
   const Index positive = (values.array() > std::max(1e-14 * values[0], 0.0)).count();
-  require(positive == rank, "whitening to rank ", rank,
-          " needs as many positive eigenvalues, but the matrix has ", positive, "; lower the rank");
+  if (positive < rank) {
+    throw RankDeficient("whitening to rank " + std::to_string(rank) +
+                        " needs as many positive eigenvalues, but the matrix has " +
+                        std::to_string(positive) + "; lower the rank");
+  }
   const auto vectors = as_eigen(pairs.vectors);
   const Col<double> roots = values.cwiseSqrt();
   return {to_matrix(vectors * roots.cwiseInverse().asDiagonal()), to_matrix(vectors * roots.asDiagonal()),

@@ -37,8 +37,8 @@ Solution<T> continue_from(Team& team, const Fibres<T>& tensor, Constraint constr
       model.stacked *= std::cbrt(overlap / std::max(size, 1e-300));
   }
   const Stopping stopping{options.max_iter, options.tol};
-  return diagnose<T>(team, tensor,
-                     {gauss_newton(team, tensor, std::move(model), constraint, stopping), Start::kGiven});
+  return diagnose(team, tensor, constraint,
+                  gauss_newton(team, tensor, std::move(model), constraint, stopping), Start::kGiven);
 }
 
 template <class T>
@@ -74,6 +74,9 @@ Solution<T> solve(Team& team, const Fibres<T>& tensor, Index rank, Constraint co
   if (const Index lacking = std::max<Index>(rank, 1) - solution.model.rank(); lacking > 0) {
     solution.model.append(Factors<T>(tensor.shape(), lacking));
     solution.report.unique = false;
+    // Whatever was solved had a lower rank.
+    solution.report.start = Start::kFallback;
+    for (StartTrial& trial : solution.report.starts) trial.start = Start::kFallback;
   }
   return solution;
 }

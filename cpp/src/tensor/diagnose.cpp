@@ -3,34 +3,10 @@
 
 #include "tensor/compress.hpp"
 #include "tensor/fit.hpp"
+#include "tensor/uniqueness.hpp"
 
 namespace jennrich {
 namespace {
-
-// Columns are dependent, or parallel, within an angle of about 1e-5.
-constexpr double kDependent = 1e-10;
-
-// The inner products of the columns, as if each had length 1.
-template <class T>
-Mat<T> cosines(const Mat<T>& gram) {
-  const Col<double> scale =
-      gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
-  return scale.asDiagonal() * gram * scale.asDiagonal();
-}
-
-template <class T>
-bool meets_theorem(const std::array<Mat<T>, 3>& grams) {
-  int independent = 0;
-  for (const Mat<T>& gram : grams) {
-    Mat<T> unit = cosines(gram);
-    // A pivot of the inverse is one over the squared sine between a column and the span of the others.
-    if (unit.diagonal().real().minCoeff() == 0) return false;
-    independent += inverse_of_gram(unit).diagonal().real().maxCoeff() < 1 / kDependent;
-    unit.diagonal().setZero();
-    if (unit.cwiseAbs2().maxCoeff() > 1 - kDependent) return false;
-  }
-  return independent >= 2;
-}
 
 // Bro and Kiers's measure: how far the least-squares Tucker core for these factors is from the identity.
 // That difference is the residual under the factors' pseudo-inverses, and its norm is the same in any
@@ -76,11 +52,16 @@ bool is_degenerate(const Fibres<T>& tensor, const Factors<T>& model) {
 }
 
 template <class T>
-Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
+Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Constraint constraint, Candidate<T> fit,
+                     StartLog starts) {
+  starts.record(fit.lineage, fit.squared_error);
   Report report;
-  report.relative_error =
-      tensor.squared_norm() > 0 ? std::sqrt(fit.squared_error / tensor.squared_norm()) : 0;
-  report.converged = fit.converged, report.n_iter = fit.n_iter, report.start = fit.start;
+  report.relative_error = starts[fit.lineage].objective;
+  report.converged = fit.converged;
+  report.n_iter = fit.n_iter;
+  report.start = starts[fit.lineage].start;
+  report.starts = starts.trials();
+  report.n_moves = fit.lineage.n_moves;
   report.core_consistency = std::numeric_limits<double>::quiet_NaN();
   fit.model.balance();
 
@@ -91,8 +72,9 @@ Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
   }
   if (live.rank() > 0) {
     const std::array<Mat<T>, 3> grams{live.gram(0), live.gram(1), live.gram(2)};
-    report.unique = live.rank() == fit.model.rank() && meets_theorem(grams);
     report.degenerate = is_degenerate(tensor, live);
+    report.unique =
+        live.rank() == fit.model.rank() && !report.degenerate && is_unique<T>(team, tensor, fit, constraint);
     const auto long_enough = [&](Index extent) { return extent >= live.rank(); };
     if (std::count_if(live.shape.begin(), live.shape.end(), long_enough) >= 2) {
       report.core_consistency =
@@ -104,7 +86,7 @@ Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit) {
 
 template bool is_degenerate(const Fibres<double>&, const Factors<double>&);
 template bool is_degenerate(const Fibres<Complex>&, const Factors<Complex>&);
-template Solution<double> diagnose(Team&, const Fibres<double>&, Candidate<double>);
-template Solution<Complex> diagnose(Team&, const Fibres<Complex>&, Candidate<Complex>);
+template Solution<double> diagnose(Team&, const Fibres<double>&, Constraint, Candidate<double>, StartLog);
+template Solution<Complex> diagnose(Team&, const Fibres<Complex>&, Constraint, Candidate<Complex>, StartLog);
 
 }  // namespace jennrich

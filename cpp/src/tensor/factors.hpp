@@ -62,6 +62,19 @@ struct Factors {
   }
 };
 
+/// The free numbers of a model: two of each term's three lengths are arbitrary.
+inline double n_parameters(const Shape& shape, Index rank) {
+  return rank * (1.0 * shape[0] + shape[1] + shape[2] - 2);
+}
+
+/// The inner products of a Gram matrix's columns, as if each had length 1.
+template <class T>
+Mat<T> cosines(const Mat<T>& gram) {
+  const Col<double> scale =
+      gram.diagonal().real().unaryExpr([](double x) { return x > 0 ? 1 / std::sqrt(x) : 0; });
+  return scale.asDiagonal() * gram * scale.asDiagonal();
+}
+
 /// Walks fibres [first, first + count), numbered i * shape[1] + j, in runs that share their i:
 /// body(i, the run's first j, its offset from `first`, its length).
 template <class Body>

@@ -21,6 +21,12 @@ Stopping rough(const DecomposeOptions<T>& options) {
   return {std::min(options.max_iter, kRoughSteps), std::max(options.tol, kRoughTol)};
 }
 
+// The real factors of such a tensor only stand in for the complex ones.
+void note_complex_only(Report& report, bool complex_only) {
+  report.complex_only = complex_only;
+  if (complex_only) report.unique = false;
+}
+
 template <class T>
 class CoreProblem {
  public:
@@ -38,9 +44,9 @@ class CoreProblem {
     return jennrich(team_, compressed_, std::min(rank_, identifiable()), attempts, random_);
   }
 
-  Search<T> search(const DecomposeOptions<T>& options) const {
-    Search<T> search{team_,   core_,           Constraint::kNone, rough(options),
-                     random_, noise_in_core(), kLongPatience};
+  Search<T> search(const DecomposeOptions<T>& options, StartLog& starts) const {
+    Search<T> search{team_,   core_,  Constraint::kNone, rough(options),
+                     random_, starts, noise_in_core(),   kLongPatience};
     search.stopping.fixed_error = outside_;
     if (rank_ <= identifiable())
       search.patience = kPatience, search.new_pencil = [this] { return solve(1).model; };
@@ -53,10 +59,12 @@ class CoreProblem {
 
   // From Jennrich's answer where there is one. An exact fit of lower rank is left at that rank.
   Candidate<T> first_fit(const Search<T>& search, AlgebraicFit<T> algebraic) const {
-    if (rank_ <= identifiable()) return search.refine(std::move(algebraic.model), Start::kJennrich);
+    if (rank_ <= identifiable()) {
+      return search.refine(std::move(algebraic.model), search.starts.open(Start::kJennrich));
+    }
     if (algebraic.squared_error < 1e-12 * core_.squared_norm()) {
-      Candidate<T> lower = search.refine(std::move(algebraic.model), Start::kJennrich);
-      if (lower.squared_error <= 1e4 * kExact * core_.squared_norm()) return lower;
+      Candidate<T> lower = search.refine(std::move(algebraic.model), search.starts.open(Start::kFallback));
+      if (lower.squared_error <= kNearlyExact * core_.squared_norm()) return lower;
       lower.model.append(Factors<T>(core_.shape(), rank_ - lower.model.rank()));
       return lower;
     }
@@ -102,34 +110,36 @@ Solution<T> solve_algebraically(Team& team, const Fibres<T>& tensor, Index rank,
           "Jennrich's algorithm cannot impose non-negativity; use refine=True");
   const CoreProblem<T> problem(team, tensor, rank, {}, random);
   const AlgebraicFit<T> algebraic = problem.solve(kAttempts);
-  Candidate<T> fit{
-      {constrain(team, tensor, problem.compressed().expand(algebraic.model), constraint), 0, true}};
-  fit.squared_error = squared_error(team, tensor, fit.model);
+  Fit<T> fit = unrefined(team, tensor,
+                         constrain(team, tensor, problem.compressed().expand(algebraic.model), constraint));
   require(
       rank <= problem.identifiable() || fit.squared_error < 1e-12 * tensor.squared_norm(),
       "Jennrich's algorithm needs two modes with at least `rank` independent directions, so it reaches rank ",
       problem.identifiable(), " here, not ", rank, "; use refine=True");
-  Solution<T> solution = diagnose(team, tensor, std::move(fit));
-  solution.report.complex_only = algebraic.complex_pair;
+  Solution<T> solution = diagnose(team, tensor, constraint, std::move(fit), Start::kJennrich);
+  note_complex_only(solution.report, algebraic.complex_pair);
   return solution;
 }
 
 // The core of a roughly filled tensor is not worth a search. Fill it from a real fit, and search that.
 template <class T>
 Candidate<T> search_refilled(const Search<T>& whole, Candidate<T> fit, const DecomposeOptions<T>& options) {
-  fit = whole.refine(std::move(fit.model), fit.start);
-  if (fit.squared_error <= 1e4 * kExact * whole.tensor.squared_norm()) return fit;
+  fit = whole.refine(std::move(fit.model), fit.lineage);
+  if (fit.squared_error <= kNearlyExact * whole.tensor.squared_norm()) return fit;
   if (is_degenerate(whole.tensor, fit.model)) return whole.improve(std::move(fit));
   CoreProblem<T> problem(whole.team, whole.tensor, fit.model.rank(), fit.model, whole.random);
   Factors<T> reduced = problem.compressed().reduce(fit.model);
   problem.set_outside(fit.squared_error -
                       squared_error(whole.team, Fibres<T>(problem.compressed().core), reduced));
-  const Search<T> search = problem.search(options);
-  const Candidate<T> holder = search.refine(std::move(reduced), fit.start), best = search.improve(holder);
+  const Search<T> search = problem.search(options, whole.starts);
+  const Candidate<T> holder = search.refine(std::move(reduced), fit.lineage);
+  const Candidate<T> best = search.improve(holder);
   if (best.squared_error < holder.squared_error) {
-    Candidate<T> rival = whole.refine(problem.compressed().expand(best.model), best.start, fit.squared_error);
+    Candidate<T> rival =
+        whole.refine(problem.compressed().expand(best.model), best.lineage, fit.squared_error);
     if (rival.squared_error < fit.squared_error) fit = std::move(rival);
   }
+  whole.record(fit);
   // The fill favours the fit that it came from, the more so the more is missing.
   const bool much_missing = whole.tensor.n_missing() > whole.tensor.count() * whole.tensor.length() / 10;
   return much_missing || !fit.converged ? whole.improve(std::move(fit)) : fit;
@@ -150,20 +160,22 @@ Factors<T> first_fill(Team& team, const Fibres<T>& tensor, Random& random) {
 template <class T>
 struct Outline {
   Candidate<T> fit;
-  bool beyond_theorem, solved, complex_only;
+  bool beyond_theorem, complex_only;
 };
 
 template <class T>
 Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const DecomposeOptions<T>& options,
-                        Random& random) {
+                        Random& random, StartLog& starts) {
   if (const auto shorter = SharedGaps<T>::find(team, tensor, rank + kSpare, random)) {
     const Fibres<T> small(team, shorter->tensor());
-    Outline<T> outline = find_outline(team, small, rank, options, random);
+    StartLog on_small(small.squared_norm());
+    Outline<T> outline = find_outline(team, small, rank, options, random, on_small);
+    starts.adopt(on_small, shorter->lost_share(tensor, small));
     outline.fit.model = shorter->expand(small, outline.fit.model);
     return outline;
   }
   const CoreProblem<T> problem(team, tensor, rank, first_fill(team, tensor, random), random);
-  const Search<T> on_core = problem.search(options);
+  const Search<T> on_core = problem.search(options, starts);
   const AlgebraicFit<T> algebraic = problem.solve(1);
   Candidate<T> fit = problem.first_fit(on_core, algebraic);
   if (tensor.n_missing() == 0) fit = on_core.improve(std::move(fit));
@@ -171,11 +183,10 @@ Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const D
   fit.model = problem.compressed().expand(fit.model);
   if (tensor.n_missing() > 0) {
     fit.model.append(Factors<T>(tensor.shape(), rank - fit.model.rank()));
-    fit = search_refilled<T>({team, tensor, Constraint::kNone, rough(options), random}, std::move(fit),
-                             options);
+    fit = search_refilled<T>({team, tensor, Constraint::kNone, rough(options), random, starts},
+                             std::move(fit), options);
   }
-  const bool beyond_theorem = rank > problem.identifiable();
-  return {std::move(fit), beyond_theorem, !beyond_theorem || algebraic.squared_error <= 1e-12, complex_only};
+  return {std::move(fit), rank > problem.identifiable(), complex_only};
 }
 
 }  // namespace
@@ -183,28 +194,33 @@ Outline<T> find_outline(Team& team, const Fibres<T>& tensor, Index rank, const D
 template <class T>
 Solution<T> fit_rank(Team& team, const Fibres<T>& tensor, Index rank, Constraint constraint,
                      const DecomposeOptions<T>& options) {
-  if (tensor.squared_norm() == 0)
-    return diagnose<T>(team, tensor, {{Factors<T>(tensor.shape(), 0), 0, true}});
+  if (tensor.squared_norm() == 0) {
+    return diagnose(team, tensor, constraint, unrefined(team, tensor, Factors<T>(tensor.shape(), 0)),
+                    Start::kFallback);
+  }
   Random random(options.seed);
   if (!options.refine) return solve_algebraically(team, tensor, rank, constraint, random);
 
   // No tensor of this shape has a higher rank.
   const Shape& shape = tensor.shape();
   rank = std::min(rank, tensor.count() * tensor.length() / *std::max_element(shape.begin(), shape.end()));
-  auto [fit, beyond_theorem, solved, complex_only] = find_outline(team, tensor, rank, options, random);
+  StartLog starts(tensor.squared_norm());
+  auto [fit, beyond_theorem, complex_only] = find_outline(team, tensor, rank, options, random, starts);
 
-  Search<T> whole{team, tensor, constraint, rough(options), random};
+  Search<T> whole{team, tensor, constraint, rough(options), random, starts};
   if (constraint != Constraint::kNone) {
     fit.model.append(Factors<T>(shape, rank - fit.model.rank()));
     // A constraint can only raise the error, so one that costs nothing needs no search.
     whole.good_enough = 1.001 * squared_error(team, tensor, fit.model);
     if (beyond_theorem) whole.patience = kLongPatience;
-    fit = whole.improve(whole.refine(constrain(team, tensor, std::move(fit.model), constraint), fit.start));
+    // Errors without the constraint do not compare with those under it.
+    const Lineage lineage = starts.keep_only(fit.lineage);
+    fit = whole.improve(whole.refine(constrain(team, tensor, std::move(fit.model), constraint), lineage));
   }
   whole.stopping = {options.max_iter, options.tol};
-  Solution<T> solution = diagnose(team, tensor, whole.refine(std::move(fit.model), fit.start));
-  solution.report.complex_only = complex_only;
-  if (!solved) solution.report.start = Start::kFallback;
+  fit = whole.refine(std::move(fit.model), fit.lineage);
+  Solution<T> solution = diagnose(team, tensor, constraint, std::move(fit), std::move(starts));
+  note_complex_only(solution.report, complex_only);
   return solution;
 }
 

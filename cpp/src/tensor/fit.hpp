@@ -22,8 +22,17 @@ template <class T>
 Solution<T> fit_best_rank(Team& team, const Fibres<T>& tensor, Constraint constraint,
                           const DecomposeOptions<T>& options);
 
-/// Judges a finished fit.
+/// Judges a finished fit, which grew from one of `starts`.
 template <class T>
-Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Candidate<T> fit);
+Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Constraint constraint, Candidate<T> fit,
+                     StartLog starts);
+
+/// The same, where only one start was tried.
+template <class T>
+Solution<T> diagnose(Team& team, const Fibres<T>& tensor, Constraint constraint, Fit<T> fit, Start start) {
+  StartLog starts(tensor.squared_norm());
+  const Lineage lineage = starts.open(start);
+  return diagnose<T>(team, tensor, constraint, {std::move(fit), lineage}, std::move(starts));
+}
 
 }  // namespace jennrich

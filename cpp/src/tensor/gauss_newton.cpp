@@ -1,35 +1,20 @@
 #include "tensor/gauss_newton.hpp"
 
-#include "tensor/normal_matrix.hpp"
+#include <tuple>
+
+#include "tensor/conjugate_gradients.hpp"
 
 namespace jennrich {
 namespace {
 
-// Continues `step` towards the solution of normal * step = descent, moving only where `free` is 1 (an empty
-// `free` is everywhere). `left` is descent - normal * step, before and after.
+// Conjugate gradients, for as long as a step adds much to the average gain in the quadratic model.
 template <class T>
-void conjugate_gradients(NormalMatrix<T>& normal, const Mat<T>& free, int most_steps, Mat<T>& step,
-                         Mat<T>& left) {
-  Mat<T> direction, image(step.rows(), step.cols()), conditioned(step.rows(), step.cols());
-  double previous = 0, gained = 0;
-  for (int n = 1; n <= most_steps; ++n) {
-    if (free.size() > 0) image = left.cwiseProduct(free);
-    normal.precondition(free.size() > 0 ? image : left, conditioned);
-    if (free.size() > 0) conditioned = conditioned.cwiseProduct(free);
-    const double size = inner(left, conditioned);
-    if (n == 1) direction = conditioned;
-    if (n > 1) direction = conditioned + size / previous * direction;
-    normal.apply(direction, image);
-    const double curvature = inner(direction, image);
-    if (!(size > 0 && curvature > 0)) return;
-    step += size / curvature * direction;
-    left -= size / curvature * image;
-    previous = size;
-    // Stop when a step adds little to the average gain in the quadratic model.
-    const double gain = size * size / curvature;
+void solve_roughly(NormalMatrix<T>& normal, const Mat<T>& free, int most_steps, Mat<T>& step, Mat<T>& left) {
+  double gained = 0;
+  conjugate_gradients(normal, free, step, left, [&](int n_steps, double gain) {
     gained += gain;
-    if (n * gain < 0.05 * gained) return;
-  }
+    return n_steps == most_steps || n_steps * gain < 0.05 * gained;
+  });
 }
 
 // Entries that would turn negative are pinned at zero, and the rest solved for again.
@@ -37,7 +22,7 @@ void keep_nonnegative(NormalMatrix<double>& normal, const Mat<double>& at, const
                       int most_steps, Mat<double>& step, Mat<double>& left) {
   Mat<double> free = (at.array() > 0 || descent.array() > 0).cast<double>();
   for (int round = 0; round < 3; ++round) {
-    conjugate_gradients(normal, free, most_steps, step, left);
+    solve_roughly(normal, free, most_steps, step, left);
     if ((at + step).minCoeff() >= 0) return;
     free = ((at + step).array() < 0).select(0, free);
     step = step.cwiseMax(-at);
@@ -61,7 +46,7 @@ std::pair<Factors<T>, double> propose(Team& team, const Fibres<T>& tensor, const
   const Mat<T>& descent = steepest.stacked;
   Mat<T> left = descent;
   if (constraint != Constraint::kNonnegative) {
-    conjugate_gradients(normal, {}, kMostSteps, step.stacked, left);
+    solve_roughly(normal, {}, kMostSteps, step.stacked, left);
   } else if constexpr (!kIsComplex<T>) {
     keep_nonnegative(normal, model.stacked, descent, kMostSteps, step.stacked, left);
   }
@@ -71,12 +56,20 @@ std::pair<Factors<T>, double> propose(Team& team, const Fibres<T>& tensor, const
   return {std::move(step), promise};
 }
 
+// The least fall in squared error that rounding lets one see. Each entry of the residual is off by about
+// epsilon times the tensor's, and the square is off by twice the product of the two.
+double least_visible_gain(double squared_error, double squared_norm) {
+  return std::max(2 * kEpsilon * std::sqrt(squared_error * squared_norm), 1e-2 * kExact * squared_norm);
+}
+
 }  // namespace
 
 template <class T>
 Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Constraint constraint,
                     const Stopping& stopping) {
   constexpr double kMostStretch = 8;
+  // Past this, a step hardly changes the factors' last digits.
+  constexpr double kStalledDamping = 1e12;
   Fit<T> fit{std::move(start)};
   fit.model.balance();
   Residual<T> residual = contract_residual(team, tensor, fit.model, fit.model);
@@ -87,11 +80,14 @@ Fit<T> gauss_newton(Team& team, const Fibres<T>& tensor, Factors<T> start, Const
     fit.squared_error = residual.squared_norm;
     fit.converged = fit.squared_error <= kExact * tensor.squared_norm();
     if (fit.converged) return fit;
-    const auto [step, promise] = propose(team, tensor, fit.model, residual.contractions, damping, constraint);
-    const double enough = stopping.tol * (fit.squared_error + stopping.fixed_error);
-    fit.converged =
-        std::abs(promise) <= std::max(enough, 1e-2 * kExact * tensor.squared_norm()) || damping > 1e12;
-    if (fit.converged || fit.n_iter >= stopping.max_iter) return fit;
+    Factors<T> step;
+    double promise = 0;
+    std::tie(step, promise) = propose(team, tensor, fit.model, residual.contractions, damping, constraint);
+    const double enough = std::max(stopping.tol * (fit.squared_error + stopping.fixed_error),
+                                   least_visible_gain(fit.squared_error, tensor.squared_norm()));
+    // Damping shrinks the promise by about 1 + damping, however far off the optimum is.
+    fit.converged = std::abs(promise) * (1 + damping) <= enough;
+    if (fit.converged || damping > kStalledDamping || fit.n_iter >= stopping.max_iter) return fit;
     const double horizon = std::min(stopping.max_iter - fit.n_iter, 50);
     if (promise > 0 && fit.squared_error - horizon * stretch * promise > stopping.to_beat && growth == 2)
       return fit;

@@ -153,7 +153,6 @@ AlgebraicFit<T> best_of(int attempts, double squared_norm, Attempt attempt) {
     AlgebraicFit<T> next = attempt();
     if (!(next.squared_error >= best.squared_error)) best = std::move(next);
   }
-  best.converged = true;
   return best;
 }
 

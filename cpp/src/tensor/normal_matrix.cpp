@@ -19,7 +19,7 @@ NormalMatrix<T>::NormalMatrix(Team& team, const Fibres<T>& tensor, const Factors
 }
 
 template <class T>
-void NormalMatrix<T>::apply(const Mat<T>& direction, Mat<T>& out) {
+void NormalMatrix<T>::apply_without_gaps(const Mat<T>& direction, Mat<T>& out) {
   for (int mode = 0; mode < 3; ++mode) {
     multiply(&team_, part(direction, mode).transpose(), conjugate(model_[mode]), overlaps_[mode]);
   }
@@ -29,6 +29,11 @@ void NormalMatrix<T>::apply(const Mat<T>& direction, Mat<T>& out) {
     multiply(&team_, part(direction, mode), blocks_[mode], part(out, mode));
     multiply(&team_, model_[mode], coupling_, part(out, mode), Update::kAdd);
   }
+}
+
+template <class T>
+void NormalMatrix<T>::apply(const Mat<T>& direction, Mat<T>& out) {
+  apply_without_gaps(direction, out);
   if (tensor_.n_missing() == 0) return;
   if (model_.rank() <= 4) return subtract_missing<4>(direction, out);
   model_.rank() <= 8 ? subtract_missing<8>(direction, out) : subtract_missing<Eigen::Dynamic>(direction, out);

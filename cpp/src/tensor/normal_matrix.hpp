@@ -12,6 +12,8 @@ class NormalMatrix {
   NormalMatrix(Team& team, const Fibres<T>& tensor, const Factors<T>& model, double damping);
 
   void apply(const Mat<T>& direction, Mat<T>& out);
+  /// As if every entry were observed.
+  void apply_without_gaps(const Mat<T>& direction, Mat<T>& out);
   /// Applies the inverse of the three diagonal blocks, which is what a sweep of alternating least squares
   /// does.
   void precondition(const Mat<T>& direction, Mat<T>& out) const;

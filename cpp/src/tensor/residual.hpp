@@ -36,14 +36,19 @@ template <class T>
 Factors<T> best_new_term(Team& team, const Fibres<T>& tensor, const Factors<T>& model, Constraint constraint,
                          Random& random);
 
-/// Whether that term is no larger than one would find in white noise, given what a model of `rank` left.
+/// A bound on the squared weight of the best rank-one term in white noise of variance 1.
+inline double squared_noise_weight(const Shape& shape) {
+  double roots = 0;
+  for (Index extent : shape) roots += std::sqrt(1.0 * extent);
+  return roots * roots;
+}
+
+/// Whether a new term is no larger than one would find in white noise, given what a model of `rank` left.
 template <class T>
 bool is_noise(const Fibres<T>& tensor, const Factors<T>& term, double squared_error, Index rank) {
-  double roots = 0, parameters = 0;
-  for (Index extent : tensor.shape())
-    roots += std::sqrt(1.0 * extent), parameters += rank * (extent - 2 / 3.0);
   const double entries = 1.0 * tensor.count() * tensor.length(), observed = entries - tensor.n_missing();
-  return observed > 4 * parameters && std::pow(term.weights()[0] / roots, 2) <= squared_error / entries;
+  return observed > 4 * n_parameters(tensor.shape(), rank) &&
+         std::pow(term.weights()[0], 2) <= squared_noise_weight(tensor.shape()) * squared_error / entries;
 }
 
 }  // namespace jennrich

@@ -10,17 +10,10 @@ constexpr int kMetAgain = 4;
 // The squared error, as a share, that is left in data which was once stored as float32.
 constexpr double kFloatRounding = 1e-14;
 
-// The term whose loss costs least, if one factor may then be solved for again.
 template <class T>
 Index least_useful_term(const Factors<T>& model) {
-  const std::array<Mat<T>, 3> grams{model.gram(0), model.gram(1), model.gram(2)};
-  Col<double> cost = Col<double>::Constant(model.rank(), HUGE_VAL);
-  for (int mode = 0; mode < 3; ++mode) {
-    const Mat<T> inverse = inverse_of_gram<T>(grams[(mode + 1) % 3].cwiseProduct(grams[(mode + 2) % 3]));
-    cost = cost.cwiseMin(grams[mode].diagonal().real().cwiseQuotient(inverse.diagonal().real()));
-  }
   Index term = 0;
-  cost.minCoeff(&term);
+  removal_costs(model).minCoeff(&term);
   return term;
 }
 
@@ -76,6 +69,17 @@ void shrink_to_norm(Factors<T>& model, double squared_norm) {
 }  // namespace
 
 template <class T>
+Col<double> removal_costs(const Factors<T>& model) {
+  const std::array<Mat<T>, 3> grams{model.gram(0), model.gram(1), model.gram(2)};
+  Col<double> cost = Col<double>::Constant(model.rank(), HUGE_VAL);
+  for (int mode = 0; mode < 3; ++mode) {
+    const Mat<T> inverse = inverse_of_gram<T>(grams[(mode + 1) % 3].cwiseProduct(grams[(mode + 2) % 3]));
+    cost = cost.cwiseMin(grams[mode].diagonal().real().cwiseQuotient(inverse.diagonal().real()));
+  }
+  return cost;
+}
+
+template <class T>
 Factors<T> constrain(Team& team, const Fibres<T>& tensor, Factors<T> model, Constraint constraint) {
   if (constraint == Constraint::kSymmetric) make_symmetric(team, tensor, model);
   if constexpr (!kIsComplex<T>) {
@@ -89,10 +93,22 @@ Factors<T> constrain(Team& team, const Fibres<T>& tensor, Factors<T> model, Cons
 }
 
 template <class T>
-Candidate<T> Search<T>::refine(Factors<T> model, Start start, double to_beat) const {
-  Stopping rule = stopping;
-  rule.to_beat = to_beat;
-  return {gauss_newton(team, tensor, std::move(model), constraint, rule), start};
+Candidate<T> Search<T>::refine(Factors<T> model, Lineage lineage, double to_beat) const {
+  Candidate<T> fit{gauss_newton(team, tensor, std::move(model), constraint, stopping.racing(to_beat)),
+                   lineage};
+  record(fit);
+  return fit;
+}
+
+template <class T>
+Candidate<T> Search<T>::try_move(Factors<T> model, const Candidate<T>& from) const {
+  return {gauss_newton(team, tensor, std::move(model), constraint, stopping.racing(from.squared_error)),
+          {from.lineage.start, from.lineage.n_moves + 1}};
+}
+
+template <class T>
+void Search<T>::record(const Candidate<T>& fit) const {
+  starts.record(fit.lineage, fit.squared_error + stopping.fixed_error);
 }
 
 template <class T>
@@ -108,7 +124,7 @@ template <class T>
 Candidate<T> Search<T>::random_start(Index rank, double to_beat) const {
   Factors<T> model = random_terms(rank, tensor.squared_norm() / 4);
   if (constraint == Constraint::kNone && tensor.n_missing() == 0) solve_factor(team, tensor, model, 2);
-  return refine(std::move(model), Start::kFallback, to_beat);
+  return refine(std::move(model), starts.open(Start::kFallback), to_beat);
 }
 
 template <class T>
@@ -138,20 +154,25 @@ Candidate<T> Search<T>::improve(Candidate<T> best) const {
       model.append(random_terms(1, std::pow(model.weights()[term], 2)));
       model.remove(term);
     }
-    Candidate<T> rival = !afresh ? refine(std::move(model), best.start, best.squared_error)
+    Candidate<T> rival = !afresh ? try_move(std::move(model), best)
                          : new_pencil && move % 6 == 3
-                             ? refine(new_pencil(), Start::kJennrich, best.squared_error)
+                             ? refine(new_pencil(), starts.open(Start::kJennrich), best.squared_error)
                              : random_start(rank, best.squared_error);
     const double margin = 10 * stopping.tol * (best.squared_error + stopping.fixed_error);
     const bool better = rival.squared_error < best.squared_error - margin;
     evidence += afresh && sound && rival.squared_error < best.squared_error + 10 * margin ? kMetAgain : 1;
     // A degenerate fit can always be taken a little further, which is no news.
     if (better && (sound || !is_degenerate(tensor, rival.model))) evidence = 0, move = -1;
-    if (better) best = std::move(rival);
+    if (better) {
+      best = std::move(rival);
+      record(best);
+    }
   }
   return best;
 }
 
+template Col<double> removal_costs(const Factors<double>&);
+template Col<double> removal_costs(const Factors<Complex>&);
 template struct Search<double>;
 template struct Search<Complex>;
 template Factors<double> constrain(Team&, const Fibres<double>&, Factors<double>, Constraint);

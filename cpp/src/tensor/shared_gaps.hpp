@@ -38,6 +38,12 @@ class SharedGaps {
     return large;
   }
 
+  /// The share of the original's squared norm that lies outside `small`.
+  double lost_share(const Fibres<T>& original, const Fibres<T>& small) const {
+    const double kept = small.squared_norm() * std::pow(scale_ / small.scale(), 2);
+    return std::max(1 - kept / original.squared_norm(), 0.0);
+  }
+
  private:
   SharedGaps(Team& team, const Fibres<T>& original, const Fibres<T>& turned, Index width, Random& random)
       : shape_(original.shape()),

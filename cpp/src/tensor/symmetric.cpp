@@ -64,11 +64,11 @@ Solution<double> solve_whitened(Team& team, const Tensor<double>& whitened,
   const int attempts = options.refine || tensor.length() > 100 ? kAttempts / 4 : kAttempts;
   Factors<double> model = jennrich_orthogonal(team, whitened, attempts, random).model;
   model = constrain(team, tensor, std::move(model), Constraint::kSymmetric);
-  if (!options.refine)
-    return diagnose<double>(team, tensor, {{model, squared_error(team, tensor, model), true}});
   const Stopping stopping{options.max_iter, options.tol};
-  return diagnose<double>(team, tensor,
-                          {gauss_newton(team, tensor, std::move(model), Constraint::kSymmetric, stopping)});
+  Fit<double> fit = options.refine
+                        ? gauss_newton(team, tensor, std::move(model), Constraint::kSymmetric, stopping)
+                        : unrefined(team, tensor, std::move(model));
+  return diagnose(team, tensor, Constraint::kSymmetric, std::move(fit), Start::kJennrich);
 }
 
 }  // namespace
@@ -113,8 +113,9 @@ SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source,
   const ModeMaps<double> maps{whitening.map.view(), whitening.map.view(), whitening.map.view()};
   const Tensor<double> whitened = contract(source, maps, options.execution);
   const double size = sum_of_squares(whitened.data(), whitened.size());
-  require(size > 1e-200 && size < 1e200,
-          "the tensor and second_moment are too far apart in scale to share their terms");
+  if (!(size > 1e-200 && size < 1e200)) {
+    throw RankDeficient("the tensor and second_moment are too far apart in scale to share their terms");
+  }
 
   Solution<double> solution;
   if (options.init) {
@@ -131,8 +132,11 @@ SymmetricDecomposition<double> decompose_symmetric(TensorView<double> source,
     solution = solve_whitened(team, whitened, options);
   }
   const Col<double> lengths = solution.model.weights();
-  require(lengths.minCoeff() > 1e-12 * lengths.maxCoeff(), "the tensor has fewer than ", rank,
-          " terms in the span of second_moment; lower the rank");
+  if (!(lengths.minCoeff() > 1e-12 * lengths.maxCoeff())) {
+    throw RankDeficient("the tensor has fewer than " + std::to_string(rank) +
+                        " terms in the span of second_moment; lower the rank");
+  }
+  solution.report.converged &= whitening.converged;
   const Mat<double> scaled = solution.model[0].colwise().normalized() * lengths.asDiagonal();
   solution.report.spectrum = evidence.spectrum, solution.report.rank_trials = evidence.rank_trials;
   return arranged<double>(lengths.cwiseAbs2().cwiseInverse(),
