@@ -22,6 +22,8 @@ def uniform_draws(seed: int, first: int, count: int, /) -> Array: ...
 
 # Tensors
 
+class RankDeficientError(ValueError): ...
+
 class Settings:
     def __init__(
         self,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,8 +11,14 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _core
 from ._checks import Array, RandomState
+from ._doubts import warn_of
 from .algebra import as_terms, common_type, contract
-from .reports import FitWarning, RankTrial, TensorReport
+from .reports import RankTrial, StartTrial, TensorReport
+
+# Below this relative error a tensor has no term left to find: it is the rounding of a float32.
+_EXACT = float(np.finfo(np.float32).eps)
+# A singular value that is this many times the next ends the signal, and confirms a rank.
+_CLEAR_GAP = 2
 
 
 @dataclass(eq=False, repr=False)
@@ -122,13 +127,16 @@ def decompose(
         tol: Refinement stops when a step promises less than this share of the squared error.
 
     Warns:
-        FitWarning: If the fit is degenerate, did not converge, or exists only over the complex numbers.
+        FitWarning: If the fit is degenerate, did not converge, or exists only over the complex numbers,
+            or if "auto" ends at the highest rank that it tries.
     """
     tensor = _checks.computable(_checks.numeric(T, "T", 3), keep_float32=True)
     nonnegative = _checks.flag(nonnegative, "nonnegative")
     settings = _settings(tensor, refine, nonnegative, init, max_iter, tol, random_state, n_threads)
     weights, factors, facts = _core.decompose(tensor, _checks.integer_or_auto(rank, "rank") or 0, settings)
-    return Decomposition(weights, factors, _warned(_report(facts)), nonnegative)
+    result = Decomposition(weights, factors, _report(facts), nonnegative)
+    warn_of([_unsound_fit(result.report, refine, max_iter), _rank_at_the_cap(result)])
+    return result
 
 
 def decompose_symmetric(
@@ -158,7 +166,7 @@ def decompose_symmetric(
         init = (init[0], [init[1]] * 3)
     settings = _settings(tensor, refine, False, init, max_iter, tol, random_state, n_threads)
     result = solve_symmetric(tensor, second_moment, _checks.integer_or_auto(rank, "rank") or 0, settings)
-    _warned(result.report)
+    warn_of([_unsound_fit(result.report, refine, max_iter), _rank_at_the_cap(result)])
     return result
 
 
@@ -200,22 +208,32 @@ def _settings(
 def _report(facts: dict[str, Any]) -> TensorReport:
     facts["spectrum"] = tuple(facts["spectrum"])
     facts["rank_trials"] = tuple(RankTrial(*trial) for trial in facts["rank_trials"])
+    facts["starts"] = tuple(StartTrial(*trial) for trial in facts["starts"])
     return TensorReport(**facts)
 
 
-def _warned(report: TensorReport) -> TensorReport:
+def _unsound_fit(report: TensorReport, refine: bool, max_iter: int) -> str | None:
+    """Each of these brings on the next, so only the first is named."""
     if report.complex_only:
-        problem = "T has this rank only over the complex numbers. Pass T.astype(complex), or change the rank."
-    elif report.degenerate:
-        problem = (
+        return "T has this rank only over the complex numbers. Pass T.astype(complex), or change the rank."
+    if report.degenerate:
+        return (
             "The fit is degenerate: large terms cancel one another, or hide in gaps. "
             "Try a lower rank, or nonnegative=True."
         )
-    elif not report.converged:
-        problem = (
-            f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
-        )
-    else:
-        return report
-    warnings.warn(problem, FitWarning, stacklevel=3)
-    return report
+    if report.converged or not refine:
+        return None
+    if report.n_iter < max_iter:
+        return f"The fit did not converge: it stalled after {report.n_iter} steps. Try another random_state."
+    return f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
+
+
+def _rank_at_the_cap(result: Decomposition | SymmetricDecomposition) -> str | None:
+    """The choice of rank goes no higher than the second-longest mode."""
+    (weights, factors), report = result.terms(), result.report
+    rank, cap = len(weights), sorted(map(len, factors))[1]
+    if not report.rank_trials or rank < cap or report.rank_trials[-1].relative_error <= _EXACT:
+        return None
+    if rank < len(report.spectrum) and report.spectrum[rank - 1] > _CLEAR_GAP * report.spectrum[rank]:
+        return None
+    return f'The rank chosen, {rank}, is the highest that "auto" tries for this shape. Try a higher rank.'

@@ -24,18 +24,35 @@ def _show(value: Any) -> str:
     return str(value)
 
 
+class StartTrial(NamedTuple):
+    """
+    Attributes:
+        objective: What the start had reached when it was dropped, or at the end: a tensor's relative error,
+            or the mean log-likelihood of a row or a word. NaN if it was never measured.
+    """
+
+    start: Start
+    objective: float
+
+
 @dataclass(frozen=True)
 class Report:
     """
     Attributes:
-        start: What the answer grew from: Jennrich's algorithm, a fallback for what that cannot identify, or
-            the start that was given.
-        n_iter: Refining steps over all of the data.
+        converged: Whether the answer was measured to meet the tolerance.
+        start: What the answer grew from: the algebraic solution of its own size, the start that was given,
+            or a fallback, which is anything else.
+        n_iter: The steps of the last refinement, over all of the data.
+        starts: Each start that was tried.
+        n_moves: The search's accepted moves, from the answer's start to the answer. None only in a result
+            from a file that does not record them.
     """
 
     converged: bool
     start: Start
     n_iter: int
+    starts: tuple[StartTrial, ...]
+    n_moves: int | None
 
     def __str__(self) -> str:
         known = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, ())}
@@ -58,7 +75,8 @@ class TensorReport(Report):
     """
     Attributes:
         relative_error: The residual's norm over the tensor's, on the observed entries.
-        unique: Whether the factors meet the theorem's conditions for being the only ones.
+        unique: Whether the factors are shown to be the only ones: they meet Jennrich's or Kruskal's
+            condition, the fit is sound, every term stands above the noise, and the gaps leave none free.
         core_consistency: Up to 100; low when the rank is too high. NaN beyond the theorem's range.
         degenerate: Whether large terms cancel one another, or hide in the missing entries.
         complex_only: Whether a real tensor has this rank only over the complex numbers.

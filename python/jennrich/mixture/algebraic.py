@@ -15,6 +15,12 @@ from ..decomposition import solve_symmetric
 from ..moments import Moments
 from .survey import Spectrum, Survey
 
+# Floors that keep a mixture usable when the moments give a component next to no weight, or no variance.
+_LEAST_CONSTANT = 0.25
+_LEAST_VARIANCE = 1e-3
+# The polish need only get well below the moments' sampling error.
+_POLISH_TOL = 1e-4
+
 
 class Mixture(NamedTuple):
     weights: Array
@@ -24,6 +30,22 @@ class Mixture(NamedTuple):
     def pick(self, indices: Array) -> Mixture:
         weights = self.weights[indices]
         return Mixture(weights / weights.sum(), self.means[indices], self.variances[indices])
+
+
+class Estimate(NamedTuple):
+    """A mixture from moments, and how well they bore it out.
+
+    Attributes:
+        converged, n_iter: Of the decomposition.
+        residual: Its relative error, on the whitened third moment.
+        is_clipped: Whether a scale or a variance had to be raised to its floor.
+    """
+
+    mixture: Mixture
+    converged: bool
+    n_iter: int
+    residual: float
+    is_clipped: bool
 
 
 class NotIdentifiedError(ValueError):
@@ -75,30 +97,36 @@ def solve(
     reduced: Reduced,
     *,
     shared: bool,
-    refine: bool,
+    max_iter: int,
     seed: int,
     n_threads: int,
-) -> Mixture:
-    """With `refine`, the decomposition is polished against the moments, still without the rows."""
+) -> Estimate:
+    """Up to `max_iter` steps polish the decomposition against the moments, still without the rows."""
     k = len(reduced.skew) + 1
     basis, unit = _frame(spectrum, k)
     variance = spectrum.noise(k) / unit**2
     skew = np.concatenate([[variance], 0 * reduced.skew if shared else reduced.skew])
     second, third = corrections.with_constant(np.diag(spectrum.values[: k - 1] / unit**2), reduced.third)
     M, T = corrections.spherical_gaussian(second, third, variance, skew, noisy=np.arange(k) > 0)
+    settings = _core.Settings(max_iter > 0, False, None, max_iter, _POLISH_TOL, seed, n_threads)
     try:
-        found = solve_symmetric(T, M, k, _core.Settings(refine, False, None, 20, 1e-4, seed, n_threads))
-    except ValueError as error:
+        found = solve_symmetric(T, M, k, settings)
+    except _core.RankDeficientError as error:
         raise NotIdentifiedError(
             f"The moments do not show {k} affinely independent means. "
             "Lower n_components, or fit the rows with refine=True."
         ) from error
 
     # Each vector is (1, mean) but for sampling error, so its first entry corrects its scale.
-    constant = np.clip(found.vectors[0], 0.25, None)
+    constant = np.maximum(found.vectors[0], _LEAST_CONSTANT)
     vectors, weights = found.vectors / constant, found.weights * constant**2
     weights /= weights.sum()
     variances = np.full(k, variance)
     if not shared:
-        variances = np.maximum(np.linalg.lstsq(vectors * weights, skew, rcond=None)[0], 1e-3 * variance)
-    return Mixture(weights, mean + unit * np.einsum("ik,di->kd", vectors[1:], basis), variances * unit**2)
+        variances = np.linalg.lstsq(vectors * weights, skew, rcond=None)[0]
+    floor = _LEAST_VARIANCE * variance
+    is_clipped = bool(found.vectors[0].min() < _LEAST_CONSTANT or variances.min() < floor)
+    means = mean + unit * np.einsum("ik,di->kd", vectors[1:], basis)
+    mixture = Mixture(weights, means, np.maximum(variances, floor) * unit**2)
+    report = found.report
+    return Estimate(mixture, report.converged, report.n_iter, report.relative_error, is_clipped)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+import math
 from functools import partial
 from typing import Any, Literal
 
@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _checks, _core
 from .._checks import Array, RandomState
+from .._doubts import warn_of
 from .._estimator import MomentModel
 from ..data import DENSE, Chunk
 from ..moments import Moments
-from ..reports import FitWarning
 from .algebraic import Mixture
 from .fitting import Settings, fit_moments, fit_rows
 from .search import n_parameters
@@ -24,6 +24,7 @@ from .search import n_parameters
 
 def _predicted(mixture: Mixture, wanted: str, chunk: Chunk) -> Array:
     shape = (len(chunk.rows), len(mixture.weights)) if wanted == "probabilities" else (len(chunk.rows),)
+    _core.require_memory(8.0 * math.prod(shape), "the predictions")
     result = np.empty(shape, np.int64 if wanted == "labels" else np.float64)
     _core.predict(chunk.block, mixture, chunk.n_threads, **{wanted: result})
     return result
@@ -47,14 +48,17 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         variance: "per_component", or "shared" for one variance.
         refine: False gives the moment estimate alone, which needs no more components than features.
         means_init: Start EM from these means instead.
-        max_iter: The most EM passes over all rows.
+        max_iter: The most EM passes over all rows, or the most steps on a `Moments`.
         tol: EM stops when a step adds less than this to the mean log-likelihood.
         verbose: Shows each pass.
 
     Attributes:
         weights_, means_, covariances_, precisions_: One for each component, in descending weight.
-        lower_bound_: On the mean log-likelihood of the rows. NaN without EM.
+        lower_bound_: On the mean log-likelihood of the rows. NaN for a mixture solved from a `Moments`.
         report_: A `MixtureReport`.
+
+    Warns:
+        FitWarning: With each reason not to trust the fit.
     """
 
     _format = DENSE
@@ -90,11 +94,11 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         if isinstance(X, Moments):
             if sample_weight is not None:
                 raise ValueError("sample_weight goes with rows; give it to Moments.update instead")
-            fit, report = fit_moments(X, settings)
+            fit, report, doubts = fit_moments(X, settings)
             columns = X.feature_names if X.projection is None else None
         else:
             source = self._source_to_fit(X, sample_weight)
-            fit, report = fit_rows(source, settings)
+            fit, report, doubts = fit_rows(source, settings)
             columns = source.columns
 
         order = np.argsort(-fit.mixture.weights, kind="stable")
@@ -103,13 +107,7 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         self.n_components_, self.lower_bound_, self.report_ = len(order), fit.lower_bound, report
         self.converged_, self.n_iter_ = report.converged, report.n_iter
         self._remember_features(self.means_.shape[1], columns)
-        if not report.converged:
-            warnings.warn(
-                f"EM did not converge in {self.max_iter} passes. Raise max_iter or tol.", FitWarning, 2
-            )
-        elif self.n_components == "auto" and len(order) == self.max_components > 1:
-            message = f"The search reached max_components={len(order)}: there may be more, or no spheres."
-            warnings.warn(message, FitWarning, 2)
+        warn_of(doubts)
         return self
 
     def fit_predict(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Any:

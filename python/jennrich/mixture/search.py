@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from .. import _core
 from .._checks import Array
 from ..data import Chunk
-from ..reports import SizeTrial
+from ..reports import SizeTrial, StartTrial
 from .algebraic import Mixture
 from .em import EM, Fit
 
@@ -28,6 +28,7 @@ class Search:
         self.n_rows = n_rows if self.weights is None else n_rows / float(np.square(self.weights).mean())
         # Log-likelihoods grow with the number of features, and so do the differences that matter.
         self.tol = 1e-4 * (2 + self.n_features)
+        self.dropped: list[StartTrial] = []
 
     def settle(self, fit: Fit, max_iter: int = _LONG_RUN) -> Fit:
         return self.em.on_chunk(self.sample, fit, max_iter, self.tol)
@@ -47,7 +48,8 @@ class Search:
         best = self.settle(self.grow(whole, size, widest=True))
         if algebraic is not None:
             algebraic = self.settle(algebraic)
-            best = best if self.better(best, algebraic) else algebraic
+            best, loser = (best, algebraic) if self.better(best, algebraic) else (algebraic, best)
+            self.dropped.append(loser.trial)
         return self.swap(best)
 
     def grow(self, fit: Fit, size: int, *, widest: bool = False) -> Fit:
@@ -74,7 +76,7 @@ class Search:
                     self.settle(self.split(best, count, jitter=failures > 1), _SHORT_RUN), count
                 )
             if self.better(rival := self.settle(rival), best):
-                best = rival
+                best = rival.moved()
             elif (failures := failures + 1) >= _PATIENCE and count == 1:
                 break
             else:
@@ -101,7 +103,7 @@ class Search:
             )
             losses[[i, j]] = losses[:, [i, j]] = np.inf
             kept[j] = False
-        return fit._replace(mixture=Mixture(weights, means, variances).pick(kept))
+        return fit.reshaped(Mixture(weights, means, variances).pick(kept))
 
     def split(self, fit: Fit, count: int, jitter: float = 0, *, widest: bool = False) -> Fit:
         """Cuts the components that look least Gaussian, or those that hold the most squared distance."""
@@ -118,7 +120,7 @@ class Search:
         kept[size:] = kept[chosen] = False
         kept[size + 2 * chosen] = kept[size + 2 * chosen + 1] = True
         joined = (np.concatenate(pair)[kept] for pair in zip(fit.mixture, halves, strict=True))
-        return fit._replace(mixture=Mixture(*joined))
+        return fit.reshaped(Mixture(*joined))
 
     def drop(self, fit: Fit, count: int) -> Fit:
         """A component is as useful as the likelihood that its rows would lose without it."""
@@ -135,7 +137,7 @@ class Search:
             least = np.flatnonzero(kept)[losses[kept].argmin()]
             kept[least] = False
             losses[np.where(kept, np.square(means - means[least]).sum(axis=1), np.inf).argmin()] = np.inf
-        return fit._replace(mixture=fit.mixture.pick(kept))
+        return fit.reshaped(fit.mixture.pick(kept))
 
     def choose_size(self, first: Fit, most: int, *, may_shrink: bool) -> tuple[Fit, tuple[SizeTrial, ...]]:
         """Adds components while the BIC falls, then takes away those that do not pay for themselves."""
@@ -158,7 +160,7 @@ class Search:
             rivals = (self.settle(self.grow(best, target)) for target in targets)
             if (rival := next((rival for rival in rivals if bic(rival) < bic(best)), None)) is None:
                 break
-            best = rival
+            best = rival.moved()
         if best is first and not may_shrink:
             return best, _listed(trials)
         count = len(best.mixture.weights) // 4
@@ -168,11 +170,15 @@ class Search:
             if count == 1 and bic(rival) >= bic(best):
                 rival = self.swap(rival)
             if bic(rival) < bic(best):
-                best = rival
+                best = rival.moved()
             elif not (count := count // 2):
                 break
         best = self.swap(best)
         bic(best)
+        if first.start == "jennrich" and len(best.mixture.weights) != len(first.mixture.weights):
+            # The algebraic solution was of another size.
+            self.dropped.append(first.trial)
+            best = best._replace(start="fallback")
         return best, _listed(trials)
 
     def _collapsed(self, mixture: Mixture) -> Array:

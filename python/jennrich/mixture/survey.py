@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._checks import Array
+from .._doubts import are_eigenpairs
 from ..data import DENSE, Chunk, Source
 from ..data.sample import Sample, sample_of
 
@@ -140,6 +141,22 @@ def _times_covariance(origin: Array, block: Array, chunk: Chunk) -> Array:
     return _core.scatter(chunk.block, origin, block, chunk.n_threads)[3]
 
 
+def _times_products(source: Source | None, survey: Survey, block: Array) -> Array:
+    if survey.products is not None:
+        return survey.products @ block
+    assert source is not None
+    return source.reduce(partial(_times_covariance, survey.mean, block))
+
+
+def has_converged(source: Source | None, survey: Survey, spectrum: Spectrum, count: int) -> bool:
+    """Whether the first `count` eigenpairs are accurate. Without the covariance, it takes a pass."""
+    if count == 0:
+        return True
+    vectors = np.ascontiguousarray(spectrum.vectors[:, :count])
+    images = _times_products(source, survey, vectors) / survey.weight
+    return are_eigenpairs(spectrum.values[:count], vectors, images)
+
+
 def find_spectrum(
     source: Source | None, survey: Survey, count: int, seed: int, n_threads: int, *, rough: bool
 ) -> Spectrum:
@@ -151,11 +168,7 @@ def find_spectrum(
     if survey.products is not None:
         pairs = _core.leading_eigenpairs(survey.products, size, count, 9, 0.0, None, seed, n_threads)
     else:
-        assert source is not None
-
-        def product(block: Array) -> Array:
-            return source.reduce(partial(_times_covariance, survey.mean, block))
-
+        product = partial(_times_products, source, survey)
         pairs = _core.leading_eigenpairs(product, size, count, 4 if rough else 9, 0.0, None, seed, n_threads)
     return Spectrum(
         pairs[0] / survey.weight, pairs[1], float(survey.variances.sum()), n_varying, survey.n_effective

@@ -10,9 +10,11 @@ import numpy as np
 
 from .. import _core, corrections
 from .._checks import Array
+from .._doubts import are_eigenpairs
 from ..algebra import contract
 from ..data import Chunk, Source
 from ..decomposition import solve_symmetric
+from ..reports import TensorReport
 from .census import Census
 
 
@@ -93,6 +95,13 @@ def find_spectrum(
     return Spectrum(values / weighting.total, vectors)
 
 
+def has_converged(source: Source, weighting: Weighting, spectrum: Spectrum, count: int) -> bool:
+    """Whether the first `count` eigenpairs are accurate. It takes a pass."""
+    vectors = np.ascontiguousarray(spectrum.vectors[:, :count])
+    images = source.reduce(partial(_times_pairs, weighting, vectors)) / weighting.total
+    return are_eigenpairs(spectrum.values[:count], vectors, images)
+
+
 def _triples(
     weighting: Weighting, basis: Array, share: float, seed: int, chunk: Chunk
 ) -> tuple[float, Array, Array, Array]:
@@ -139,7 +148,8 @@ def estimate_alpha0(moments: Whitened) -> float | None:
     return corrections.dirichlet_alpha0(moments.first, np.eye(len(moments.first)), moments.third)
 
 
-def solve(moments: Whitened, alpha0: float, seed: int, n_threads: int) -> Estimate:
+def solve(moments: Whitened, alpha0: float, seed: int, n_threads: int) -> tuple[Estimate, TensorReport]:
+    """The topics, and the report of the decomposition behind them."""
     size = len(moments.first)
     M, T = corrections.dirichlet(moments.first, np.eye(size), moments.third, alpha0)
     found = solve_symmetric(T, M, size, _core.Settings(False, False, None, 0, 0.0, seed, n_threads))
@@ -155,4 +165,4 @@ def solve(moments: Whitened, alpha0: float, seed: int, n_threads: int) -> Estima
     np.maximum(topics, 1e-300, out=topics)
     topics /= topics.sum(axis=0)
     shares = np.maximum(found.weights * sums**2, 1e-300)
-    return Estimate(topics, shares / shares.sum(), alpha0)
+    return Estimate(topics, shares / shares.sum(), alpha0), found.report

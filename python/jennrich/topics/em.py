@@ -33,6 +33,7 @@ class Fit(NamedTuple):
     Attributes:
         counts: Words x topics: how often each word is expected to come from each topic.
         gain: What the last update added to the log-likelihood of a word.
+        log_likelihood: Of a word, as the last pass measured it.
     """
 
     counts: Array
@@ -40,6 +41,7 @@ class Fit(NamedTuple):
     alpha0: float
     gain: float = float("inf")
     n_iter: int = 0
+    log_likelihood: float = float("nan")
 
     def model(self, n_threads: int, smoothing: float = SMOOTHING) -> Model:
         return Model(
@@ -87,7 +89,7 @@ class EM:
         lengths, n_of_length = np.maximum(census.lengths[used] * self.scale, 1), census.n_of_length[used]
         counts, draws, totals = [fit.counts / len(parts)] * len(parts), {}, {}
         fit, before, seeds = fit._replace(gain=np.inf, n_iter=0), -np.inf, count(self.seed + 1)
-        while fit.n_iter < self.max_iter and not fit.gain < self.tol:
+        while fit.n_iter < self.max_iter and not abs(fit.gain) < self.tol:
             for i, part in enumerate(parts):
                 expect = partial(_expectation, fit.model(part.n_threads), self.scale, next(seeds))
                 totals[i], counts[i], draws[i] = part.reduce(expect)
@@ -95,7 +97,9 @@ class EM:
                 if len(draws) == len(parts):
                     fit = self._with_prior(fit, reduce(np.add, draws.values()), lengths, n_of_length)
             score = sum(totals.values()) / (census.n_tokens * self.scale)
-            fit, before = fit._replace(gain=(score - before) / len(parts), n_iter=fit.n_iter + 1), score
+            gain = (score - before) / len(parts)
+            fit = fit._replace(gain=gain, n_iter=fit.n_iter + 1, log_likelihood=score)
+            before = score
         return fit
 
     def _with_prior(self, fit: Fit, draws: Array, lengths: Array, n_of_length: Array) -> Fit:

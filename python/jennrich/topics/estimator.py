@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -13,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _checks, _core
 from .._checks import Array, RandomState
+from .._doubts import warn_of
 from .._estimator import MomentModel
 from ..data import COUNTS, Chunk
-from ..reports import FitWarning
+from .doubts import doubts
 from .em import SMOOTHING, Fit, Model, scaled
 from .fitting import Fitting, Settings
 
@@ -79,7 +79,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         alpha0: The sum of the prior; low means few topics a document, and 0 exactly one. "auto" learns it.
         refine: False gives the moment estimate alone.
         max_iter: The most EM passes over all documents.
-        tol: EM stops when an update adds less than this to the log-likelihood of a word.
+        tol: EM stops when an update changes the log-likelihood of a word by less than this.
         verbose: Shows each pass.
 
     Attributes:
@@ -90,6 +90,9 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         count_scale_: What fractional weights were multiplied by, and 1 for counts.
         tokeniser_: Only on a model that the command line fitted to text: how it found the words.
         report_: A `TopicReport`.
+
+    Warns:
+        FitWarning: With each reason not to trust the fit.
     """
 
     _format = COUNTS
@@ -126,7 +129,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         if words is not None:
             source.expect(len(words), None, "the vocabulary")
         fitting = Fitting(source, settings)
-        fit, self.report_ = fitting.run()
+        fit, self.report_, solution = fitting.run()
 
         order = np.argsort(-fit.counts.sum(axis=0), kind="stable")
         self.components_ = fit.counts.T[order]
@@ -137,8 +140,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.vocabulary_ = getattr(self, "feature_names_in_", None) if words is None else words
         self.__dict__.pop("tokeniser_", None)
         self._prepare()
-        if doubt := self._doubt(fitting.census.n_fractional):
-            warnings.warn(doubt, FitWarning, 2)
+        warn_of(doubts(solution, self.report_, settings, fitting.census.n_fractional))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -195,21 +197,6 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     def _total(self, X: Any) -> tuple[float, float]:
         return self._source_to_apply(X).reduce(partial(_log_likelihood, self._model, self.count_scale_))
-
-    def _doubt(self, n_fractional: int) -> str | None:
-        report, size = self.report_, self.n_components_
-        if n_fractional:
-            return "LDA expects counts, but some values are fractional, as in tf-idf. Fit the raw counts."
-        if report.n_supported < size:
-            return (
-                f"Only {report.n_supported} of the {size} topics stand above the corpus's sampling noise. "
-                "Lower n_components."
-            )
-        if not report.converged:
-            return f"EM did not converge in {self.max_iter} passes. Raise max_iter or tol."
-        if self.n_components == "auto" and size == self.max_components > 1:
-            return f"The corpus supports max_components={size} topics, and may support more."
-        return None
 
     def _settings(self) -> Settings:
         learned = isinstance(self.alpha0, str) and self.alpha0 == "auto"

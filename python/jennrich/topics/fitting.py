@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from ..data import COUNTS, ArraySource, Source
-from ..reports import Start, TopicReport
+from ..reports import Start, StartTrial, TopicReport
 from . import algebraic, starts
 from .algebraic import Estimate, Spectrum, Weighting
 from .census import Census, take_census
@@ -43,6 +43,9 @@ class Solution(NamedTuple):
         estimate: It may have fewer topics than `size`, or none.
         is_confirmed: Whether the spectrum looks as it would if the model were true.
         shows_in_sample: Whether the sample is large enough for EM on it not to lose topics.
+        alpha0_is_guessed: Whether it was neither given nor determined by the moments.
+        is_exact, residual: Whether the decomposition fits the whitened third moment, and its relative error.
+        subspace_converged: Whether the eigenvectors were found accurate. Not measured if EM follows.
     """
 
     estimate: Estimate
@@ -53,6 +56,10 @@ class Solution(NamedTuple):
     spectrum: tuple[float, ...] = ()
     noise_level: float = 0.0
     shows_in_sample: bool = True
+    alpha0_is_guessed: bool = False
+    is_exact: bool = False
+    residual: float = float("nan")
+    subspace_converged: bool = False
 
 
 def _in_memory(rows: object, n_threads: int, seed: int) -> Corpus:
@@ -99,19 +106,25 @@ def _solve(corpus: Corpus, sample: Corpus, settings: Settings) -> Solution:
     try:
         measured = algebraic.estimate_alpha0(moments) if is_confirmed and settings.alpha0 is None else None
         alpha0 = guess if measured is None else max(measured, _LEAST_ALPHA0 * settings.refine)
-        estimate = algebraic.solve(moments, alpha0, seed, source.n_threads)
-    except ValueError:  # the third moment has fewer terms than the second
+        estimate, decomposition = algebraic.solve(moments, alpha0, seed, source.n_threads)
+        is_exact, residual = decomposition.converged, decomposition.relative_error
+    except _core.RankDeficientError:  # the third moment has fewer terms than the second
         measured, estimate = None, nothing
-    is_measured = (measured or 0) > _LEAST_ALPHA0
+        is_exact, residual = False, float("nan")
     return Solution(
         estimate,
         size,
         is_confirmed,
-        is_measured,
-        n_supported,
-        tuple(values.tolist()),
-        weighting.noise_level,
-        bool(values[n_solved - 1] > sample_noise),
+        alpha0_is_measured=(measured or 0) > _LEAST_ALPHA0,
+        n_supported=n_supported,
+        spectrum=tuple(values.tolist()),
+        noise_level=weighting.noise_level,
+        shows_in_sample=bool(values[n_solved - 1] > sample_noise),
+        alpha0_is_guessed=settings.alpha0 is None and measured is None,
+        is_exact=is_exact,
+        residual=residual,
+        subspace_converged=not settings.refine
+        and algebraic.has_converged(source, weighting, spectrum, n_solved),
     )
 
 
@@ -137,14 +150,22 @@ class Fitting:
                 ArraySource(COUNTS, source.n_threads, False, self.sampled.rows), census
             )
 
-    def run(self) -> tuple[Fit, TopicReport]:
+    def run(self) -> tuple[Fit, TopicReport, Solution]:
         solution = self._from_moments()
-        fit = self._refine(solution) if self.settings.refine else self._as_it_is(solution)
-        start: Start = "jennrich" if len(solution.estimate.shares) else "fallback"
-        return fit, TopicReport(
-            converged=fit.gain < self.settings.tol,
+        if self.settings.refine:
+            fit = self._refine(solution)
+            converged = abs(fit.gain) < self.settings.tol
+        else:
+            fit = self._as_it_is(solution)
+            converged = solution.is_exact and solution.subspace_converged
+        # One topic needs no decomposition, and topics that were filled in come from none.
+        start: Start = "jennrich" if len(solution.estimate.shares) == solution.size > 1 else "fallback"
+        report = TopicReport(
+            converged=converged,
             start=start,
             n_iter=fit.n_iter,
+            starts=(StartTrial(start, fit.log_likelihood),),
+            n_moves=0,
             n_rows=self.source.n_rows,
             n_passes=self.source.n_passes,
             alpha0=fit.alpha0,
@@ -152,6 +173,7 @@ class Fitting:
             spectrum=solution.spectrum,
             noise_level=solution.noise_level,
         )
+        return fit, report, solution
 
     def _from_moments(self) -> Solution:
         if not self.census.n_fractional:
@@ -172,7 +194,7 @@ class Fitting:
                 f"The moments determine {len(shares)} topics, but n_components is {solution.size}. They need "
                 "documents of three words or more. Lower n_components, or use refine=True."
             )
-        return Fit(topics * (shares * self.census.n_tokens), shares, alpha0, -np.inf)
+        return Fit(topics * (shares * self.census.n_tokens), shares, alpha0)
 
     def _refine(self, solution: Solution) -> Fit:
         settings, estimate, frequencies = self.settings, solution.estimate, self.census.frequencies
