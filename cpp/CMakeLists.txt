@@ -8,6 +8,8 @@ function(jennrich_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+  # A parent project's flags come first, so this undoes its -ffast-math: gaps and bad values are found by NaN.
+  target_compile_options(${target} PRIVATE $<$<BOOL:${MSVC}>:/clang:>-fno-fast-math)
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno $<$<BOOL:${JENNRICH_WERROR}>:-Werror>)
   endif()
@@ -24,6 +26,8 @@ add_library(jennrich STATIC
   src/moments/moments.cpp
   src/moments/packed_cube.cpp
   src/moments/panel.cpp
+  src/runtime/checkpoint.cpp
+  src/runtime/container.cpp
   src/runtime/machine.cpp
   src/runtime/memory.cpp
   src/runtime/team.cpp

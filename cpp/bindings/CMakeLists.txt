@@ -4,10 +4,12 @@ find_package(pybind11 CONFIG REQUIRED)
 # The models' passes serve the Python layer only, so they are not part of the installed C++ library.
 pybind11_add_module(_core NO_EXTRAS
   gaussian.cpp
+  interpreter.cpp
   module.cpp
   moments.cpp
   tensors.cpp
   topics.cpp
+  ../src/passes/checksum.cpp
   ../src/passes/gaussian.cpp
   ../src/passes/gibbs.cpp
   ../src/passes/scatter.cpp

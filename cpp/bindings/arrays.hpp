@@ -6,12 +6,12 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "interpreter.hpp"
 #include "jennrich/jennrich.hpp"
 #include "runtime/errors.hpp"
 
 namespace jennrich::bindings {
 
-namespace py = pybind11;
 using OptionalArray = std::optional<py::array>;
 /// Dense rows, their weights, and the number of the first row.
 using Block = std::tuple<py::array, OptionalArray, Index>;
@@ -64,21 +64,6 @@ Array<T, N> copy_of(const py::array& array) {
   Array<T, N> result(view<T, N>(py::array(contiguous)).shape);
   std::copy_n(contiguous.data(), result.size(), result.data());
   return result;
-}
-
-/// Zero threads means all that are available. Ctrl-C cancels.
-inline Execution interruptible(int n_threads) {
-  return {n_threads, [] {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-          }};
-}
-
-/// Calls `function` without the GIL. Its arguments were made with it.
-template <class Function, class... Arguments>
-auto unlocked(Function function, Arguments&&... arguments) {
-  const py::gil_scoped_release release;
-  return function(std::forward<Arguments>(arguments)...);
 }
 
 void bind_tensors(py::module_& module);

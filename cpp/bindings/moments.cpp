@@ -15,8 +15,16 @@ void update(Moments& moments, const Block& block, int n_threads) {
     unlocked([&](const auto&... arguments) { moments.update(arguments...); }, rows_of(rows),
              view<double, 1>(weights), interruptible(n_threads));
   } catch (const std::invalid_argument&) {
-    check_finite(rows_of(rows), first_row);  // names the row by its place in the whole source
+    unlocked(check_finite, rows_of(rows), first_row);  // names the row by its place in the whole source
     throw;
+  }
+}
+
+void copy_interruptibly(const double* from, Index count, double* to) {
+  const Blocks blocks = Blocks::of_work(count, 1);
+  for (Index block = 0; block < blocks.count(); ++block) {
+    checkpoint();
+    std::copy_n(from + blocks.begin(block), blocks.length(block), to + blocks.begin(block));
   }
 }
 
@@ -27,14 +35,15 @@ auto with_matrix(Solve solve, const py::object& matrix, Index size, Index count,
   if (py::isinstance<py::array>(matrix))
     return unlocked(solve, view<double, 2>(matrix.cast<py::array>()), count, options);
   const auto apply = [&](MatrixView<double> block, double* product) {
-    const py::gil_scoped_acquire gil;
+    const WithGil held;
     // The function may keep its argument, so it gets a copy.
     py::array_t<double> argument(block.shape);
-    std::copy_n(block.data, block.size(), argument.mutable_data());
-    const py::array_t<double, py::array::c_style | py::array::forcecast> result(matrix(argument));
+    unlocked(copy_interruptibly, block.data, block.size(), argument.mutable_data());
+    const py::array_t<double, py::array::c_style | py::array::forcecast> result(
+        call_python(matrix, argument));
     require(view<double, 2>(py::array(result)).shape == block.shape,
             "the operator's product has the wrong shape");
-    std::copy_n(result.data(), result.size(), product);
+    unlocked(copy_interruptibly, result.data(), result.size(), product);
   };
   return unlocked(solve, SymmetricOperator{size, apply}, count, options);
 }
@@ -72,14 +81,12 @@ void bind_moments(py::module_& module) {
                   })
       .def("state",
            [](const Moments& moments) {
-             Moments::State state = moments.state();
+             Moments::State state = unlocked(std::mem_fn(&Moments::state), moments);
              return py::make_tuple(state.n_samples, to_numpy(std::move(state.pivot)), state.pivot_weight,
                                    to_numpy(std::move(state.sums)));
            })
       .def("update", update)
-      .def(
-          "merge", [](Moments& moments, const Moments& other) { moments.merge(other); },
-          py::call_guard<py::gil_scoped_release>())
+      .def("merge", [](Moments& moments, const Moments& other) { unlocked([&] { moments.merge(other); }); })
       .def("n_samples", &Moments::n_samples)
       .def("total_weight", &Moments::total_weight)
       .def("mean", query(&Moments::mean))

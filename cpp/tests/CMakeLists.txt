@@ -1,4 +1,4 @@
-add_executable(jennrich_tests main.cpp contract.cpp decompose.cpp kernels.cpp moments.cpp passes.cpp
+add_executable(jennrich_tests main.cpp contract.cpp decompose.cpp kernels.cpp moments.cpp passes.cpp runtime.cpp
   ../src/passes/gaussian.cpp
   ../src/passes/gibbs.cpp
   ../src/passes/topics.cpp)

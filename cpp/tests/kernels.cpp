@@ -51,7 +51,7 @@ void check_triples(Index size) {
   }
   std::vector<double> found(expected.size());
   const PanelView<const T> outer{a.data(), size, kLength, kLength}, middle{b.data(), size, kLength, kLength};
-  kernels<T>().add_triples(outer, middle, outer, found.data());
+  kernels<T>().add_triples(outer, middle, outer, 0, size, found.data());
   CHECK(distance(found, expected) < kTolerance<T>);
 }
 

@@ -76,6 +76,15 @@ TEST(a_refused_or_cancelled_update_changes_nothing) {
   CHECK(moments.n_samples() == 10 && distance(moments.central3(), before) == 0);
 }
 
+TEST(an_update_cancelled_within_a_panel_leaves_no_trace) {
+  const auto rows = random_array<double, 2>({100, 150}, 1);
+  const MatrixView<double> endless(rows.data(), {Index{1} << 34, 150}, {0, 1});
+  Moments moments(150);
+  CHECK(throws<std::runtime_error>(
+      [&] { moments.update(endless, {}, {1, [] { throw std::runtime_error("stop"); }}); }));
+  CHECK(distance(moments.update(rows.view()).raw3(), Moments(150).update(rows.view()).raw3()) == 0);
+}
+
 TEST(const_calls_may_run_together) {
   const auto rows = random_array<double, 2>({40, 6}, 1);
   Moments moments(6);

@@ -58,11 +58,12 @@ void add_pairs(PanelView<const T> a, PanelView<const T> b, bool upper, double* s
 }
 
 template <class T>
-void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, double* sums) {
+void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, Index first_middle,
+                 Index end_middle, double* sums) {
   constexpr Index kRun = 4096 / sizeof(T), kStride = kRun + kPadding;
   alignas(64) T products[kDotCols * kStride];
   const Index size = a.features;
-  for (Index j = 0; j < size; sums += (j + 1) * (size - j), ++j) {
+  for (Index j = first_middle; j < end_middle; sums += (j + 1) * (size - j), ++j) {
     // Row j is multiplied into the side with fewer rows, and the other side streams past.
     const Index below = j + 1, above = size - j;
     const bool into_a = below <= above;

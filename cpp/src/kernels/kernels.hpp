@@ -75,7 +75,9 @@ struct Kernels {
   /// Row-major sums[i, j] += a[i] . b[j]. With `upper`, entries below the diagonal may be skipped.
   void (*add_pairs)(PanelView<const T> a, PanelView<const T> b, bool upper, double* sums);
   /// sums[i <= j <= l] += sum of a[i] b[j] c[l]: for each j in turn, a row-major block over (i, l).
-  void (*add_triples)(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, double* sums);
+  /// Only `first` <= j < `end` are done, and `sums` is the block of the first.
+  void (*add_triples)(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, Index first,
+                      Index end, double* sums);
   /// panel[f, n] = (rows[n, f] - origin[f]) * scale, subtracted in double precision.
   void (*load_doubles)(Strided<const double> rows, const double* origin, double scale, T* panel,
                        Index stride);
@@ -114,7 +116,7 @@ struct TopicKernels {
 };
 
 /// From the lower triangle of a column-major matrix, in descending order.
-using SymmetricEigen = void(const double* matrix, Index size, double* values, double* vectors);
+using SymmetricEigen = bool(const double* matrix, Index size, double* values, double* vectors);
 
 struct KernelSet {
   const char* name;

@@ -2,18 +2,20 @@
 #include <Eigen/LU>
 #include <Eigen/QR>
 
+#include "linalg/abandonable.hpp"
 #include "linalg/multiply.hpp"
 #include "linalg/solvers.hpp"
 
 namespace jennrich {
+namespace {
 
 template <class T>
-Mat<T> inverse(const Mat<T>& matrix) {
+Mat<T> inverse_by_lu(const Mat<T>& matrix) {
   return matrix.partialPivLu().inverse();
 }
 
 template <class T>
-Mat<T> inverse_of_gram(Mat<T> gram) {
+Mat<T> inverse_by_cholesky(Mat<T> gram) {
   const Index size = gram.rows();
   // An empty column gets a unit pivot. Its right-hand side is zero, and so then is its solution.
   const Col<double> diagonal =
@@ -30,10 +32,28 @@ Mat<T> inverse_of_gram(Mat<T> gram) {
 }
 
 template <class T>
-Mat<T> orthonormal_basis(const Mat<T>& matrix) {
+Mat<T> basis_by_qr(const Mat<T>& matrix) {
   Mat<T> basis = Mat<T>::Identity(matrix.rows(), matrix.cols());
   basis.applyOnTheLeft(matrix.householderQr().householderQ());
   return basis;
+}
+
+}  // namespace
+
+template <class T>
+Mat<T> inverse(const Mat<T>& matrix) {
+  return abandonable(3 * cubic_cost(matrix), inverse_by_lu<T>, matrix);
+}
+
+template <class T>
+Mat<T> inverse_of_gram(Mat<T> gram) {
+  const double flops = 3 * cubic_cost(gram);
+  return abandonable(flops, inverse_by_cholesky<T>, std::move(gram));
+}
+
+template <class T>
+Mat<T> orthonormal_basis(const Mat<T>& matrix) {
+  return abandonable(6 * cubic_cost(matrix), basis_by_qr<T>, matrix);
 }
 
 template Mat<double> inverse(const Mat<double>&);

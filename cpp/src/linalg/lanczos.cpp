@@ -12,6 +12,8 @@ namespace {
 using Block = RowMat<double>;
 
 constexpr Index kBlocksBeforeRestart = 5;
+// Milliseconds of work in the widest blocks, and a reading of the clock is lost in it in the narrowest.
+constexpr Index kRowsBetweenCheckpoints = 1024;
 
 Index block_width(Index size, Index count) { return std::min(size, count + std::max<Index>(4, count / 8)); }
 
@@ -97,6 +99,7 @@ Block starting_block(Index size, Index width, const EigenOptions& options) {
           options.start.shape[0]);
   const double spread = 1 / std::sqrt(static_cast<double>(size));
   for (Index i = 0; i < size; ++i) {
+    if (i % kRowsBetweenCheckpoints == 0) checkpoint();
     // The trace of noise keeps the block's rank full whatever the guess.
     for (Index j = 0; j < width; ++j) {
       block(i, j) =
@@ -121,12 +124,36 @@ Eigenpairs package(const Col<double>& values, const Block& vectors, bool converg
 double largest_residual(Team& team, const Block& leftover, const Eigensystem<double, double>& ritz,
                         Index count) {
   const Block residuals = times(team, leftover, ritz.vectors.bottomLeftCorner(leftover.cols(), count));
+  team.checkpoint();
   return residuals.colwise().norm().maxCoeff() / std::max(ritz.values.cwiseAbs().maxCoeff(), 1e-300);
 }
 
 void check_count(Index size, Index count) {
   require(1 <= count && count <= size, "rank must be between 1 and the matrix's size, ", size, ", but is ",
           count);
+}
+
+// Of a matrix that must be finite and symmetric.
+Mat<double> checked_copy(MatrixView<double> matrix) {
+  // Strips this narrow stay in the cache while they are read across the grain.
+  const Blocks strips{matrix.shape[0], 32};
+  Mat<double> dense(strips.total, strips.total);
+  double largest = 0, asymmetry = 0;
+  for (Index strip = 0; strip < strips.count(); ++strip) {
+    checkpoint();
+    const Index first = strips.begin(strip), end = strips.end(strip);
+    for (Index i = 0; i < strips.total; ++i) {
+      for (Index j = first; j < end; ++j) dense(i, j) = matrix(i, j);
+    }
+    const auto columns = dense.middleCols(first, end - first);
+    require(columns.allFinite(), "the matrix must be finite, but holds NaN or infinity");
+    const auto mirrored = dense.block(first, 0, end - first, end);
+    largest = std::max(largest, columns.cwiseAbs().maxCoeff());
+    asymmetry = std::max(asymmetry, (mirrored - columns.topRows(end).transpose()).cwiseAbs().maxCoeff());
+  }
+  require(asymmetry <= 1e-6 * largest,
+          "the matrix must be symmetric; average it with its transpose if it only nearly is");
+  return dense;
 }
 
 Eigenpairs lanczos(Team& team, const SymmetricOperator& matrix, Index count, const EigenOptions& options) {
@@ -139,9 +166,11 @@ Eigenpairs lanczos(Team& team, const SymmetricOperator& matrix, Index count, con
     team.checkpoint();
     Block image(size, space.newest().cols());
     matrix.apply(view_of(space.newest()), image.data());
+    team.checkpoint();
     if (products == 1) unit = image.cwiseAbs().maxCoeff();
     if (unit == 0) unit = 1;
     image /= unit;
+    team.checkpoint();
     const double length = std::sqrt(sum_of_squares(image.data(), image.size()));
     require(std::isfinite(length), "the matrix must be finite, but a product with it holds NaN or infinity");
     space.absorb(image);
@@ -174,13 +203,10 @@ Eigenpairs leading_eigenpairs(MatrixView<double> matrix, Index count, const Eige
   require(size == matrix.shape[1], "the matrix must be square, but is ", size, " x ", matrix.shape[1]);
   check_count(size, count);
   require_memory(16.0 * size * size, "the eigensolver");
-  const Mat<double> dense = to_eigen(matrix);
-  require(dense.allFinite(), "the matrix must be finite, but holds NaN or infinity");
-  require((dense - dense.transpose()).cwiseAbs().maxCoeff() <= 1e-6 * dense.cwiseAbs().maxCoeff(),
-          "the matrix must be symmetric; average it with its transpose if it only nearly is");
+  Team team(options.execution);
+  const Mat<double> dense = checked_copy(matrix);
   const Index width = block_width(size, count);
   if (size > (kBlocksBeforeRestart + 1) * width) {
-    Team team(options.execution);
     const auto apply = [&](MatrixView<double> block, double* image) {
       multiply(&team, dense, block, Eigen::Map<Block>(image, size, block.shape[1]));
     };

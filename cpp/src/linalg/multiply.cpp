@@ -6,6 +6,12 @@ namespace jennrich {
 namespace {
 
 constexpr Index kWholeTiles = 48;
+// In multiply-adds. A smaller product repays neither a thread nor a look at the clock.
+constexpr double kSmallProduct = 8e5;
+// A larger one would keep a caller who cancels waiting, on the slowest kernels.
+constexpr double kLongProduct = 4e8;
+// So would the page faults of a new result that is spread over more bytes than this.
+constexpr double kWideResult = 2.5e8;
 
 template <class T>
 Strided<T> transposed(Strided<T> m) {
@@ -18,6 +24,47 @@ Strided<T> row_block(Strided<T> m, const Blocks& blocks, Index block) {
           m.col_stride};
 }
 
+template <class T>
+Strided<T> column_block(Strided<T> m, const Blocks& blocks, Index block) {
+  return transposed(row_block(transposed(m), blocks, block));
+}
+
+enum class Cut { kNone, kRows, kColumns, kDepth };
+
+// Which index to halve, so that a product comes in pieces short enough to lie between two checkpoints.
+template <class T>
+Cut cut_for(Strided<T> c, Index depth) {
+  const auto is_spread = [](Index count, Index stride) {
+    return count > 2 * kWholeTiles && 1.0 * sizeof(T) * count * stride > kWideResult;
+  };
+  if (is_spread(c.rows, c.row_stride)) return Cut::kRows;
+  if (is_spread(c.cols, c.col_stride)) return Cut::kColumns;
+  if (1.0 * c.rows * c.cols * depth <= kLongProduct) return Cut::kNone;
+  if (depth > std::max(c.rows, c.cols)) return Cut::kDepth;
+  return c.rows >= c.cols ? Cut::kRows : Cut::kColumns;
+}
+
+// On this thread, with checkpoints.
+template <class T>
+void multiply_here(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
+  const Cut cut = cut_for(c, a.cols);
+  if (cut == Cut::kNone) {
+    checkpoint();
+    return kernels<T>().multiply(a, b, c, scale, add);
+  }
+  const Index length = cut == Cut::kRows ? c.rows : cut == Cut::kColumns ? c.cols : a.cols;
+  const Blocks halves{length, round_up(ceil_div(length, 2), kWholeTiles)};
+  for (Index half = 0; half < 2; ++half) {
+    if (cut == Cut::kRows) {
+      multiply_here(row_block(a, halves, half), b, row_block(c, halves, half), scale, add);
+    } else if (cut == Cut::kColumns) {
+      multiply_here(a, column_block(b, halves, half), column_block(c, halves, half), scale, add);
+    } else {
+      multiply_here(column_block(a, halves, half), row_block(b, halves, half), c, scale, add || half > 0);
+    }
+  }
+}
+
 // A small result of a long sum: threads share the summed index.
 template <class T>
 void multiply_long(Team& team, Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
@@ -26,9 +73,8 @@ void multiply_long(Team& team, Strided<const T> a, Strided<const T> b, Strided<T
   team.for_each_ordered(
       blocks.count(),
       [&](Index block, int worker) {
-        kernels<T>().multiply(transposed(row_block(transposed(a), blocks, block)),
-                              row_block(b, blocks, block), {parts[worker].data(), c.rows, c.cols, c.cols, 1},
-                              scale, false);
+        multiply_here<T>(column_block(a, blocks, block), row_block(b, blocks, block),
+                         {parts[worker].data(), c.rows, c.cols, c.cols, 1}, scale, false);
       },
       [&](Index block, int worker) {
         const RowMat<T>& part = parts[worker];
@@ -49,7 +95,7 @@ void multiply_large(Team& team, Strided<const T> a, Strided<const T> b, Strided<
   const Index multiple = kWholeTiles * (c.rows <= 1024 ? 1 : a.col_stride != 1 && c.cols < 8 ? 32 : 4);
   const Blocks blocks = Blocks::of_work(c.rows, 1.0 * c.cols * a.cols, multiple);
   team.for_each(blocks.count(), [&](Index block, int) {
-    kernels<T>().multiply(row_block(a, blocks, block), b, row_block(c, blocks, block), scale, add);
+    multiply_here(row_block(a, blocks, block), b, row_block(c, blocks, block), scale, add);
   });
 }
 
@@ -147,8 +193,10 @@ void multiply_into(Team* team, const Operand<T>& left, const Operand<T>& right, 
     multiply_complex(team, left, right, c, update);
   } else {
     const T scale = update == Update::kSubtract ? -1 : 1;
-    const bool add = update != Update::kAssign, small = 1.0 * c.rows * c.cols * left.values.cols < 8e5;
-    if (!team || small) return kernels<T>().multiply(left.values, right.values, c, scale, add);
+    const bool add = update != Update::kAssign;
+    if (1.0 * c.rows * c.cols * left.values.cols < kSmallProduct)
+      return kernels<T>().multiply(left.values, right.values, c, scale, add);
+    if (!team) return multiply_here(left.values, right.values, c, scale, add);
     multiply_large(*team, left.values, right.values, c, scale, add);
   }
 }

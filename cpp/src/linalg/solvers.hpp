@@ -11,7 +11,14 @@ struct Eigensystem {
   Mat<T> vectors;
 };
 
-/// Of a Hermitian matrix, from its lower triangle, in descending order.
+/// The real operations in rows x columns x columns operations on the entries: the unit of a solver's cost.
+template <class T>
+double cubic_cost(const Mat<T>& matrix) {
+  return (kIsComplex<T> ? 4.0 : 1.0) * matrix.size() * matrix.cols();
+}
+
+/// Of a Hermitian matrix, from its lower triangle, in descending order. If the iteration fails, a matrix that
+/// is not finite gives NaN, and any other throws.
 template <class T>
 Eigensystem<double, T> hermitian_eigen(const Mat<T>& matrix);
 

@@ -3,11 +3,12 @@
 
 namespace jennrich::JENNRICH_VARIANT {
 
-void symmetric_eigen(const double* matrix, std::ptrdiff_t size, double* values, double* vectors) {
+bool symmetric_eigen(const double* matrix, std::ptrdiff_t size, double* values, double* vectors) {
   using Square = Eigen::MatrixXd;
   const Eigen::SelfAdjointEigenSolver<Square> solver(Eigen::Map<const Square>(matrix, size, size));
   Eigen::Map<Eigen::VectorXd>(values, size) = solver.eigenvalues().reverse();
   Eigen::Map<Square>(vectors, size, size) = solver.eigenvectors().rowwise().reverse();
+  return solver.info() == Eigen::Success;
 }
 
 }  // namespace jennrich::JENNRICH_VARIANT

@@ -41,10 +41,11 @@ class Batch {
   void drain_into(PackedCube& cube) {
     if (count() == 0) return;
     const auto plain = rows_.with_ones();
-    kernels<double>().add_triples(plain, has_weights_ ? weighted_.weigh(rows_, weights_) : plain, plain,
-                                  cube.entries().data());
-    rows_.resize(0);
+    cube.add_triples<double>(plain, has_weights_ ? weighted_.weigh(rows_, weights_) : plain, plain);
+    clear();
   }
+
+  void clear() { rows_.resize(0); }
 
   /// The weighted sum of one feature.
   double total(Index feature) const {

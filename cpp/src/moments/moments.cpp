@@ -2,6 +2,8 @@
 // far from the mean without making the central moments large too, so little cancels, whatever the offset.
 #include "jennrich/moments.hpp"
 
+#include <utility>
+
 #include "linalg/matrix.hpp"
 #include "moments/batch.hpp"
 
@@ -43,6 +45,8 @@ struct Moments::Accumulator {
   Buffer<double> next_pivot, offset;
   PackedCube incoming;
   Workspace own;
+  // An update may stop at any checkpoint: by an exception, or in a forked child by losing its thread.
+  bool scratch_is_clean = true;
 
   Accumulator(Index features, MatrixView<double> map)
       : n_features(features),
@@ -80,7 +84,15 @@ struct Moments::Accumulator {
     cube.shift(scratch);
   }
 
+  void claim_scratch() {
+    if (std::exchange(scratch_is_clean, false)) return;
+    incoming.entries().clear();
+    own.sums.entries().clear();
+    own.batch.clear();
+  }
+
   void accumulate(const Rows& rows, VectorView<double> weights, const Execution& execution) {
+    claim_scratch();
     const Index n_rows = row_count(rows), step = capacity();
     const double cost = PackedCube::entry_count(width + 1.0) + 8.0 * n_features + 1.0 * projection.size();
     const Blocks segments = segments_of(n_rows, step, cost, sums.entries().size());
@@ -108,6 +120,7 @@ struct Moments::Accumulator {
 
   // Takes `next_pivot`, which belongs to a row of `weight`, as the pivot.
   void adopt_pivot(double weight) {
+    const Uninterrupted whole;
     waiting.drain_into(sums);
     if (pivot_weight > 0) move_pivot(sums, pivot.data(), next_pivot.data(), offset.data());
     std::copy_n(next_pivot.data(), n_features, pivot.data());
@@ -187,20 +200,18 @@ Moments& Moments::update(const Rows& rows, VectorView<double> weights, const Exe
   if (!new_pivot && n_rows <= kFewRows) {
     if (!self.waiting.append(rows, weights, 0, n_rows, self.pivot.data(), self.projection))
       refuse_values(rows);
-    if (self.waiting.count() >= kFewRows) self.waiting.drain_into(self.sums);
+    if (self.waiting.count() >= kFewRows) {
+      const Uninterrupted whole;
+      self.waiting.drain_into(self.sums);
+    }
   } else {
     for (Index f = 0; f < self.n_features; ++f) {
       self.next_pivot[f] = new_pivot ? entry(rows, heaviest, f) : self.pivot[f];
     }
-    try {
-      self.accumulate(rows, weights, execution);
-      if (new_pivot) self.adopt_pivot(weight);
-    } catch (...) {
-      self.incoming.entries().clear();
-      self.own.sums.entries().clear();
-      throw;
-    }
+    self.accumulate(rows, weights, execution);
+    if (new_pivot) self.adopt_pivot(weight);
     self.incoming.entries().drain_into(self.sums.entries().data());
+    self.scratch_is_clean = true;
   }
   self.n_samples += n_rows;
   return *this;

@@ -1,14 +1,34 @@
 #include "moments/packed_cube.hpp"
 
+#include "runtime/checkpoint.hpp"
 #include "runtime/errors.hpp"
 
 namespace jennrich {
+namespace {
+
+// The middle indices between two checkpoints. A cube of no more than this has none, and needs none.
+constexpr Index kSlab = 32;
+
+}  // namespace
+
+template <class T>
+void PackedCube::add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c) {
+  for (Index first = 0; first < size_; first += kSlab) {
+    if (first > 0) checkpoint();
+    kernels<T>().add_triples(a, b, c, first, std::min(first + kSlab, size_), entries_.data() + block(first));
+  }
+}
+
+template void PackedCube::add_triples(PanelView<const float>, PanelView<const float>, PanelView<const float>);
+template void PackedCube::add_triples(PanelView<const double>, PanelView<const double>,
+                                      PanelView<const double>);
 
 void PackedCube::shift(const double* shift) {
   double* const first = entries_.data();
   // Each order is shifted with the lower ones as they were, so the highest goes first.
   const auto second = [&](Index j) { return first + block(j) - j; };
   for (Index j = 1; j < size_; ++j) {
+    if (j % kSlab == 0) checkpoint();
     const double dj = shift[j - 1];
     const double* with_j = second(j);
     for (Index i = 1; i <= j; ++i) {
@@ -35,6 +55,7 @@ Tensor<double> PackedCube::dense(Index first, double scale) const {
   // Every fibre (i, j, :) with i <= j is gathered once and copied to (j, i, :), so writes stay contiguous.
   for (Index i = first; i < size_; ++i) {
     for (Index j = i; j < size_; ++j) {
+      if (j % kSlab == 0) checkpoint();
       double* fibre = &result(i - first, j - first, 0);
       const double* with_middle_i = entries_.data() + block(i) + (j - i);
       const double* with_middle_j = entries_.data() + block(j) + i * (size_ - j);

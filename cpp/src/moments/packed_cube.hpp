@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jennrich/array.hpp"
+#include "kernels/kernels.hpp"
 #include "runtime/buffer.hpp"
 
 namespace jennrich {
@@ -18,6 +19,10 @@ class PackedCube {
   Index size() const { return size_; }
   Buffer<double>& entries() { return entries_; }
   const Buffer<double>& entries() const { return entries_; }
+
+  /// Adds the sum over the panels' rows of a[i] b[j] c[l] to each entry i <= j <= l.
+  template <class T>
+  void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c);
 
   /// Turns the sums for (1, y) into those for (1, y + shift). `shift` has size() - 1 entries.
   void shift(const double* shift);

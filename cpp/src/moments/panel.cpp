@@ -3,7 +3,9 @@
 namespace jennrich {
 
 void check_finite(const Rows& rows, Index first_row) {
+  constexpr Index kRowsBetweenCheckpoints = 256;  // makes the clock's cost negligible for the narrowest rows
   for (Index row = 0; row < row_count(rows); ++row) {
+    if (row % kRowsBetweenCheckpoints == 0) checkpoint();
     for (Index feature = 0; feature < feature_count(rows); ++feature) {
       const double value = entry(rows, row, feature);
       require(std::isfinite(value), "the data holds ", std::isnan(value) ? "NaN" : "infinity", " at row ",

@@ -30,6 +30,9 @@ inline double length_of(Document document) {
   return std::reduce(document.counts, document.counts + document.size, 0.0, std::plus<double>());
 }
 
+/// Enough to hide the cost of a checkpoint in the lightest pass. Documents vary too much in length to count.
+constexpr Index kEntriesBetweenCheckpoints = 4096;
+
 /// Each worker has a state from `make`; add(state, index) takes one document into it, and drain(state) moves
 /// it into the total, in a fixed order. Draining touches `n_drained` rows of a word table, and a document
 /// touches `cost` rows for each of its words.
@@ -49,8 +52,13 @@ void for_each_document(Team& team, const Corpus& corpus, double cost, Index n_dr
       n_segments,
       [&](Index segment, int worker) {
         auto& state = states[worker];
+        Index unchecked = 0;
         for (Index i = boundary(segment), end = boundary(segment + 1); i < end; ++i) {
-          if (i % 256 == 0) team.checkpoint();
+          unchecked += 1 + corpus[i].size;
+          if (unchecked >= kEntriesBetweenCheckpoints) {
+            team.checkpoint();
+            unchecked = 0;
+          }
           add(state, i);
         }
       },

@@ -107,7 +107,7 @@ Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, dou
         const auto plain = state.projected.with_ones();
         if (chunk.weights.data) state.weights.load_weights(chunk.weights, first, count);
         const auto middle = chunk.weights.data ? state.weighted.weigh(state.projected, state.weights) : plain;
-        kernels<double>().add_triples(plain, middle, plain, state.sums.entries().data());
+        state.sums.add_triples<double>(plain, middle, plain);
       },
       [&](State& state) { state.sums.entries().drain_into(total.entries().data()); });
   check_sums(chunk, total.entries());

@@ -74,8 +74,7 @@ struct TripleSums {
     if (waiting == 0) return;
     rows.resize(waiting);
     weights.resize(std::exchange(waiting, 0));
-    kernels<T>().add_triples(rows.view(), without_first(weighted.weigh(rows, weights)), rows.view(),
-                             cube.entries().data());
+    cube.template add_triples<T>(rows.view(), without_first(weighted.weigh(rows, weights)), rows.view());
   }
 };
 
@@ -137,9 +136,9 @@ Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repe
         twice.load(basis, first, count, origin.data());
         once.load(repeats, first, count, origin.data());
         const auto a = twice.view(), b = once.view();
-        kernels<T>().add_triples(b, a, a, cube.entries().data());
-        kernels<T>().add_triples(a, b, a, cube.entries().data());
-        kernels<T>().add_triples(a, a, b, cube.entries().data());
+        cube.template add_triples<T>(b, a, a);
+        cube.template add_triples<T>(a, b, a);
+        cube.template add_triples<T>(a, a, b);
       },
       [&](auto& state) { std::get<2>(state).entries().drain_into(total.entries().data()); });
   return total.dense(0, 1);
@@ -150,7 +149,10 @@ Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repe
 Census take_census(const Corpus& corpus) {
   require_memory(64.0 * corpus.n_words, "a topic model of this many words");
   Census census{Vector<double>({corpus.n_words}), Vector<double>({corpus.n_documents})};
+  const Index stretch =
+      Blocks::of_work(corpus.n_documents, 1.0 * corpus.n_entries() / (corpus.n_documents + 1)).size;
   for (Index i = 0; i < corpus.n_documents; ++i) {
+    if (i % stretch == 0) checkpoint();
     const Document document = corpus[i];
     for (Index n = 0; n < document.size; ++n) {
       const float count = document.counts[n];

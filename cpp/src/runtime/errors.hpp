@@ -3,6 +3,12 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "runtime/machine.hpp"
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "jennrich finds gaps and bad values by NaN, so it cannot be compiled with -ffast-math"
+#endif
+
 namespace jennrich {
 
 template <class... Parts>
@@ -17,11 +23,5 @@ template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) refuse(parts...);
 }
-
-/// Throws std::length_error, with the size, if this process could never hold `bytes`.
-void require_memory(double bytes, const char* purpose);
-
-/// The memory that this process may use, in bytes.
-double memory_limit();
 
 }  // namespace jennrich

@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
-#include <new>
 
 #include "jennrich/array.hpp"
+#include "runtime/machine.hpp"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -12,9 +12,11 @@ namespace jennrich::detail {
 
 void* allocate_zeros(std::size_t bytes) {
   constexpr std::size_t kLine = 64;
+  // Under a container's limit calloc would succeed, and the process be killed as it filled the block.
+  require_memory(static_cast<double>(bytes), "an array");
   // There is no aligned calloc, so the block is a line longer, and its true start is kept before the data.
   char* block = static_cast<char*>(std::calloc(bytes + kLine, 1));
-  if (!block) throw std::bad_alloc();
+  if (!block) refuse_memory(static_cast<double>(bytes), "an array");
   const auto address = reinterpret_cast<std::uintptr_t>(block);
 #ifdef MADV_HUGEPAGE
   // Faulting in small pages would cost more than filling them.

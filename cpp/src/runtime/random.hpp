@@ -19,14 +19,15 @@ class Random {
   /// Between -1 and 1: all that a sketch or a generic direction needs.
   double centred() { return 2 * uniform() - 1; }
 
- private:
-  static constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
-
+  /// A bijection in which each bit of the result depends on every bit of `z`.
   static std::uint64_t mix(std::uint64_t z) {
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);
   }
+
+ private:
+  static constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
 
   std::uint64_t state_;
 };

@@ -1,6 +1,5 @@
 #include "runtime/team.hpp"
 
-#include <system_error>
 #include <utility>
 
 #include "runtime/errors.hpp"
@@ -34,7 +33,7 @@ Team::Team(const Execution& execution, double bytes_per_worker) : execution_(exe
   require(execution.n_threads >= 0, "n_threads must not be negative, but is ", execution.n_threads);
   size_ = std::min(execution.n_threads > 0 ? execution.n_threads : available_threads(), kMostThreads);
   if (size_ * bytes_per_worker > 1e8) {
-    size_ = static_cast<int>(std::clamp<double>(memory_limit() / 4 / bytes_per_worker, 1, size_));
+    size_ = static_cast<int>(std::clamp<double>(available_memory() / 4 / bytes_per_worker, 1, size_));
   }
 }
 
@@ -73,17 +72,32 @@ void Team::run(const Job& job) {
     ++generation_;
   }
   wake_.notify_all();
-  try {
-    for (Index worker = Index(helpers_.size()) + 1; worker < std::min<Index>(size_, job.n_tasks); ++worker) {
-      helpers_.emplace_back(&Team::serve, this, static_cast<int>(worker));
-    }
-  } catch (const std::system_error&) {
-    // The threads that did start share the work, and the result is the same.
-  }
+  start_helpers(std::min<Index>(size_, job.n_tasks) - 1);
   take_tasks(0);
   open_ = false;
+  try {
+    while (active_ > 0 && !failed_) wait_briefly();
+  } catch (...) {
+    record_failure();
+  }
   while (active_ > 0) relax();
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Team::start_helpers(Index count) {
+  try {
+    while (Index(helpers_.size()) < count) {
+      helpers_.emplace_back(&Team::serve, this, static_cast<int>(helpers_.size()) + 1);
+    }
+  } catch (const std::exception&) {
+    // Out of threads or of memory. Those that did start share the work, and the result is the same.
+  }
+}
+
+void Team::record_failure() {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = std::current_exception();
+  failed_ = true;
 }
 
 void Team::take_tasks(int worker) {
@@ -94,14 +108,13 @@ void Team::take_tasks(int worker) {
       job_.call(job_.callable, task, worker);
     }
   } catch (...) {
-    const std::lock_guard lock(mutex_);
-    if (!failure_) failure_ = std::current_exception();
-    failed_ = true;
+    record_failure();
   }
   running_task = false;
 }
 
 void Team::serve(int worker) {
+  const CheckpointScope scope(this);
   for (long seen = 0;;) {
     const auto idle_since = Clock::now();
     while (generation_ == seen && Clock::now() - idle_since < kSpinTime) relax();

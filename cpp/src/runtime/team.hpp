@@ -13,6 +13,7 @@
 
 #include "jennrich/array.hpp"
 #include "jennrich/execution.hpp"
+#include "runtime/checkpoint.hpp"
 
 namespace jennrich {
 
@@ -40,7 +41,8 @@ struct Blocks {
 };
 
 /// The threads of one library call. They start when first needed and are joined before the call returns,
-/// which is what makes forking safe. A team of one allocates nothing.
+/// which is what makes forking safe. A team of one allocates nothing. While a team exists, the free
+/// `checkpoint()` on any of its threads is the team's.
 class Team {
  public:
   /// `bytes_per_worker` keeps a large workspace from being copied for more threads than memory can bear.
@@ -53,6 +55,7 @@ class Team {
 
   /// A point at which long work may be cancelled. Any worker may call it.
   void checkpoint();
+  bool is_cancellable() const { return bool(execution_.poll); }
 
   /// Calls body(task, worker) for each task. A loop inside another runs on the thread that reaches it.
   template <class Body>
@@ -91,11 +94,14 @@ class Team {
 
   static bool inside_task();
   void run(const Job& job);
+  void start_helpers(Index count);
   void take_tasks(int worker);
+  void record_failure();
   void serve(int worker);
   void wait_briefly();
 
   const Execution& execution_;
+  const CheckpointScope scope_{this};
   int size_;
   const std::thread::id owner_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();

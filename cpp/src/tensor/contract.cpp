@@ -157,7 +157,9 @@ Matrix<T> khatri_rao(MatrixView<T> a, MatrixView<T> b) {
   require_memory(1.0 * sizeof(T) * a.shape[0] * b.shape[0] * b.shape[1], "the result");
   const RowMat<T> left = to_eigen(a), right = to_eigen(b);
   Matrix<T> result({left.rows() * right.rows(), right.cols()});
+  const Index rows_between_checkpoints = Blocks::of_work(left.rows(), 1.0 * right.size()).size;
   for (Index i = 0; i < left.rows(); ++i) {
+    if (i % rows_between_checkpoints == 0) checkpoint();
     as_eigen(result).middleRows(i * right.rows(), right.rows()) = right * left.row(i).asDiagonal();
   }
   return result;
