@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import corrections
+from . import _threads, corrections
 from ._core import instruction_set
 from .algebra import contract, khatri_rao, unfold
 from .decomposition import Decomposition, SymmetricDecomposition, decompose, decompose_symmetric
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from .topics import LatentDirichletAllocation
 
 __version__ = "0.1.0"
+
+_threads.read_thread_limit()
 
 # These load on first use, since scikit-learn alone takes a second to import.
 _HOMES = {

@@ -5,17 +5,23 @@ from __future__ import annotations
 import numbers
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
 
 Array: TypeAlias = NDArray[Any]
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 LARGEST_INT = 2**31 - 1
+
+# NumPy sees no Ctrl-C during a copy, so a long one goes in slabs of about this many entries.
+_SLAB_ENTRIES = 1 << 22
 
 
 def integer(value: object, name: str, least: int = 1, most: int = LARGEST_INT) -> int:
@@ -69,12 +75,12 @@ def is_sparse(data: object) -> bool:
 
 
 def numeric(data: Any, name: str, ndim: int | None = None) -> Array:
-    """An array of numbers of any type, not copied if it is one already. Masked entries become NaN."""
+    """An array of numbers of any type, not copied if it is one already. Masked entries and NA become NaN."""
     if type(data) is not np.ndarray:
         data = _to_ndarray(data, name)
     if data.dtype.kind == "O":
         try:
-            data = data.astype(np.float64)
+            data = _from_objects(data)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{name} must hold only numbers: {error}") from None
     if data.dtype.kind not in "biufc":
@@ -87,12 +93,73 @@ def numeric(data: Any, name: str, ndim: int | None = None) -> Array:
 def _to_ndarray(data: Any, name: str) -> Array:
     if is_sparse(data):
         raise TypeError(f"{name} is sparse, but dense data is required; convert it with .toarray()")
-    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        return np.where(data.mask, np.nan, data.data)
+    if hasattr(data, "columns") and hasattr(data, "dtypes") and len(getattr(data, "shape", ())) == 2:
+        _require_memory_for_frame(data, name)
     try:
-        return np.asarray(data)
+        array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from None
+    # Nothing can be masked unless NumPy has loaded that module.
+    masks = list(_masks_in(data, array.ndim)) if "numpy.ma" in sys.modules else []
+    if masks and array.dtype.kind in "biufcO":
+        array = copied(array, np.result_type(array, np.nan))
+        for index, mask in masks:
+            np.copyto(array[index], np.nan, where=mask)
+    return array
+
+
+def _require_memory_for_frame(frame: Any, name: str) -> None:
+    """A frame of one NumPy type may be viewed as an array. Any other is copied."""
+    if frame.shape[0] * frame.shape[1] <= _SLAB_ENTRIES:
+        return
+    dtypes = set(frame.dtypes)
+    if len(dtypes) > 1 or not isinstance(dtypes.pop(), np.dtype):
+        _core.require_memory(8.0 * frame.shape[0] * frame.shape[1], f"{name} as a dense array")
+
+
+def _masks_in(data: Any, ndim: int, index: tuple[int, ...] = ()) -> Iterator[tuple[Any, Any]]:
+    """The masks that `np.asarray` drops, at any depth of lists, each after the index of its part."""
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        yield (*index, ...), data.mask
+    # NumPy itself turns single masked numbers into NaN, so the innermost lists need no look.
+    if ndim < 2 or not isinstance(data, Sequence) or isinstance(data, memoryview):
+        return
+    if ndim > 2 or any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))):
+        for position, part in enumerate(data):
+            yield from _masks_in(part, ndim - 1, (*index, position))
+
+
+def _from_objects(array: Array) -> Array:
+    try:
+        return copied(array, np.float64)
+    except TypeError:
+        if (pandas := sys.modules.get("pandas")) is None:
+            raise
+        return copied(np.where(pandas.isna(array), np.nan, array), np.float64)
+
+
+def copied(array: Array, dtype: DTypeLike, order: Literal["C", "K"] = "K") -> Array:
+    """As `astype`, but open to Ctrl-C, and refused with its size if it does not fit."""
+    if array.size <= _SLAB_ENTRIES:
+        return array.astype(dtype, order)
+    _core.require_memory(float(array.size) * np.dtype(dtype).itemsize, f"a copy as {np.dtype(dtype)}")
+    copy = np.empty_like(array, dtype, order)
+    outermost = int(np.argmax(np.where(np.greater(copy.shape, 1), copy.strides, 0)))
+    source, target = np.moveaxis(array, outermost, 0), np.moveaxis(copy, outermost, 0)
+    step = max(1, _SLAB_ENTRIES * len(source) // array.size)
+    for first in range(0, len(source), step):
+        target[first : first + step] = source[first : first + step]
+    return copy
+
+
+def stacked(parts: Sequence[Array]) -> Array:
+    """As `concatenate` for parts of one type, but open to Ctrl-C between them."""
+    whole = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
+    first = 0
+    for part in parts:
+        whole[first : first + len(part)] = part
+        first += len(part)
+    return whole
 
 
 def computable(array: Array, *, keep_float32: bool = False, as_complex: bool = False) -> Array:
@@ -101,7 +168,7 @@ def computable(array: Array, *, keep_float32: bool = False, as_complex: bool = F
     if as_complex or array.dtype.kind == "c":
         dtype = np.complex128
     whole_steps = all(stride % array.itemsize == 0 for stride in array.strides)
-    return array.astype(dtype, copy=not (array.flags.aligned and whole_steps))
+    return array if array.dtype == dtype and array.flags.aligned and whole_steps else copied(array, dtype)
 
 
 def real(data: Any, name: str, ndim: int) -> Array:

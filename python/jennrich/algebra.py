@@ -88,7 +88,10 @@ def unfold(T: ArrayLike, mode: int) -> Array:
     """
     tensor = _checks.computable(_checks.numeric(T, "T", 3), keep_float32=True)
     turned = np.moveaxis(tensor, _checks.integer(mode, "mode", 0, 2), 0)
-    return turned.reshape(len(turned), turned.shape[1] * turned.shape[2])
+    _, middle, last = turned.shape
+    if min(middle, last) > 1 and turned.strides[1] != last * turned.strides[2]:
+        turned = _checks.copied(turned, turned.dtype, "C")
+    return turned.reshape(len(turned), middle * last)
 
 
 def khatri_rao(A: ArrayLike, B: ArrayLike) -> Array:

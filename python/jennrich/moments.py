@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import threading
+import weakref
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,18 @@ from numpy.typing import ArrayLike
 from . import _checks, _core
 from ._checks import Array
 from .data import DENSE, Chunk, open_source
+
+_instances: weakref.WeakSet[Moments] = weakref.WeakSet()
+
+
+def _renew_locks() -> None:
+    """A forked child lacks the threads that held them. The fork waited until their objects were whole."""
+    for moments in _instances:
+        moments._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
 
 
 class Moments:
@@ -43,6 +57,7 @@ class Moments:
         _checks.threads(n_threads)
         self._sums = _core.Moments(self.n_features, self.projection)
         self._lock = threading.Lock()
+        _instances.add(self)
 
     def update(self, data: Any, sample_weight: ArrayLike | None = None) -> Moments:
         """Adds rows from an array, a frame, an iterator of chunks or any other source. Returns self."""
@@ -114,6 +129,7 @@ class Moments:
         n_samples, pivot, pivot_weight, sums = totals
         vars(self).update(state, _lock=threading.Lock())
         self._sums = _core.Moments.from_state(n_samples, pivot, pivot_weight, sums, self.projection)
+        _instances.add(self)
 
 
 def _moments_of(n_features: int, projection: Array | None, chunk: Chunk) -> Moments:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 from . import _checks, _core
 from ._checks import Array, RandomState
+from ._threads import abandonable
 from .reports import FitWarning
+
+# SciPy makes about this many multiplications in the time that it takes to convert one stored entry.
+_PRODUCTS_PER_ENTRY = 8
 
 
 class Whitening(NamedTuple):
@@ -23,6 +28,12 @@ class Whitening(NamedTuple):
     spectrum: Array
 
 
+def _product(operator: Any, block: Array) -> Array:
+    # The caller's own operator stays on the caller's thread.
+    n_entries = operator.nnz * block.shape[1] // _PRODUCTS_PER_ENTRY if _checks.is_sparse(operator) else 0
+    return _checks.real(abandonable(n_entries, lambda: operator @ block), "M", 2)
+
+
 def whiten(M: Any, rank: int, *, random_state: RandomState = 0, n_threads: int | None = None) -> Whitening:
     """Whitens a real symmetric matrix on its leading eigenvectors.
 
@@ -32,7 +43,7 @@ def whiten(M: Any, rank: int, *, random_state: RandomState = 0, n_threads: int |
     if hasattr(M, "__matmul__") and not hasattr(M, "__array__"):
         if len(M.shape) != 2 or M.shape[0] != M.shape[1]:
             raise ValueError(f"M must be square, but has shape {M.shape}")
-        matrix: Any = lambda block: _checks.real(M @ block, "M", 2)  # noqa: E731
+        matrix: Any = partial(_product, M)
     else:
         matrix = M = _checks.real(M, "M", 2)
     *parts, converged = _core.whiten(

@@ -9,7 +9,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from .. import _checks
 from .formats import COUNTS, DENSE, Format
@@ -17,6 +20,9 @@ from .local import ArraySource, StreamSource
 from .source import Chunk, Source, add
 
 __all__ = ["COUNTS", "DENSE", "ArraySource", "Chunk", "Source", "add", "is_in_memory", "open_source"]
+
+# A memory map of counts with more entries than this might not fit as a sparse matrix, so it is streamed.
+_MOST_CONVERTED = 1 << 23
 
 
 def _is_paths(data: Any) -> bool:
@@ -26,6 +32,15 @@ def _is_paths(data: Any) -> bool:
 
 def _is_dask(data: Any) -> bool:
     return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(data))
+
+
+def _is_large_map(data: Any) -> bool:
+    return isinstance(data, np.memmap) and data.ndim == 2 and data.size > _MOST_CONVERTED
+
+
+def _slabs(rows: Any) -> Iterator[Any]:
+    step = max(1, DENSE.batch_bytes // (8 * rows.shape[1]))
+    return (rows[first : first + step] for first in range(0, len(rows), step))
 
 
 def is_in_memory(data: Any) -> bool:
@@ -45,6 +60,8 @@ def open_source(
 ) -> Source:
     """Wraps whatever the caller gave, without reading any of it."""
     threads = _checks.threads(n_threads)
+    if form is COUNTS and _is_large_map(data) and sample_weight is None:
+        return StreamSource(form, threads, verbose, partial(_slabs, data), watch=False)
     if is_in_memory(data):
         return ArraySource(form, threads, verbose, data, sample_weight)
     if sample_weight is not None:

@@ -7,16 +7,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _core
 from .._checks import Array
+from .._threads import abandonable
+from . import counts
 
 
 class Format(Protocol):
     batch_bytes: int
     """How much of a stream to gather for one call of the extension."""
 
-    def check(self, data: Any) -> Any:
-        """A matrix of the right kind, or an error."""
+    def check(self, data: Any, first_row: int | None = None) -> Any:
+        """A matrix of the right kind, or an error. `first_row` is its place in the source, for messages."""
 
     def convert(self, rows: Any) -> Any:
         """A checked matrix, or a slice of one, in the types that the extension takes."""
@@ -49,7 +51,7 @@ def _check_matrix(data: Any) -> None:
 class Dense:
     batch_bytes = 1 << 24
 
-    def check(self, data: Any) -> Array:
+    def check(self, data: Any, first_row: int | None = None) -> Array:
         rows = _checks.numeric(data, "the data")
         _check_matrix(rows)
         return rows
@@ -67,47 +69,38 @@ class Dense:
         return np.concatenate(parts)
 
     def checksum(self, rows: Array) -> int:
-        return int(rows.view(f"u{rows.itemsize}").sum(dtype=np.uint64))
+        return _core.checksum(rows)
 
 
 class Counts:
     batch_bytes = 1 << 23
 
-    def check(self, data: Any) -> Any:
+    def check(self, data: Any, first_row: int | None = None) -> Any:
         """CSR with float32 counts and sorted, distinct indices. The caller's arrays are not changed."""
         import scipy.sparse as sp
 
-        if not sp.issparse(data):
+        if counts.is_sparse_frame(data):
+            data = counts.from_sparse_frame(data)
+        elif not sp.issparse(data):
+            counts.refuse_bags_of_words(data)
             data = _checks.numeric(data, "the data")
         _check_matrix(data)
         if data.shape[1] > _checks.LARGEST_INT:
             raise ValueError(f"The data has {data.shape[1]:,} words, and the most is {_checks.LARGEST_INT:,}")
-        counts = (
-            verified(data).tocsr() if sp.issparse(data) else sp.csr_array(self._nonzeros(data), data.shape)
-        )
-        with np.errstate(over="ignore"):
-            counts = sp.csr_array(
-                (counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr), counts.shape
-            )
-        if counts.nnz:
-            least, most = counts.data.min(), counts.data.max()
-            if not (np.isfinite(least) and most <= 1e12):
-                raise ValueError("The counts hold NaN, infinity or a value above 1e12")
-            if least < 0:
-                raise ValueError(f"Negative values in data: counts cannot be negative, but one is {least:g}")
-        if not counts.has_canonical_format:
-            counts = counts.copy()
-            counts.sum_duplicates()
-        return counts
+        if sp.issparse(data):
+            return abandonable(data.nnz, lambda: self._canonical(verified(data).tocsr(), first_row))
+        return self._canonical(counts.from_dense(data), first_row)
 
     @staticmethod
-    def _nonzeros(dense: Array) -> tuple[Array, Array, Array]:
-        """CSR's three arrays, several times faster than SciPy finds them."""
-        places, width = np.flatnonzero(dense != 0), dense.shape[1]
-        rows, columns = np.divmod(places, width)
-        index_type = np.int32 if len(places) <= _checks.LARGEST_INT else np.int64
-        starts = np.searchsorted(rows, np.arange(len(dense) + 1))
-        return dense[rows, columns].astype(np.float64), columns.astype(index_type), starts.astype(index_type)
+    def _canonical(rows: Any, first_row: int | None) -> Any:
+        import scipy.sparse as sp
+
+        rows = sp.csr_array((counts.as_float32(rows.data), rows.indices, rows.indptr), rows.shape)
+        counts.check_values(rows, first_row)
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+        return rows
 
     def convert(self, rows: Any) -> Any:
         return rows

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _core
 from .._checks import Array
+from .._threads import Helper
 from .formats import Format
-from .source import Chunk, Source, column_names, no_rows
+from .source import Chunk, Source, blaming, column_names, no_rows
 
 
 def _call(function: Callable[[Chunk], Any], chunk: Chunk) -> Any:
-    try:
+    with blaming(chunk.origin):
         return function(chunk)
-    except ValueError as error:
-        if not chunk.origin:
-            raise
-        raise ValueError(f"{chunk.origin}: {error}") from None
 
 
 class LocalSource(Source):
@@ -46,19 +44,15 @@ class LocalSource(Source):
                 self._show_progress(n_rows)
             return n_rows
 
-        from concurrent.futures import ThreadPoolExecutor
-
         # The computing moves to another thread, not the reading: a database cursor may be bound to this one.
-        with ThreadPoolExecutor(1, "jennrich") as helper:
-            running = helper.submit(int)
+        with Helper() as helper:
             for chunk in chunks:
-                running.result()
-                self._show_progress(n_rows)
-                running = helper.submit(
-                    _call, function, chunk._replace(position=n_rows, n_threads=self.n_threads)
+                helper.start(
+                    partial(_call, function, chunk._replace(position=n_rows, n_threads=self.n_threads))
                 )
+                self._show_progress(n_rows)
                 n_rows += chunk.rows.shape[0]
-            running.result()
+            helper.wait()
         return n_rows
 
     def _run(
@@ -74,9 +68,19 @@ class LocalSource(Source):
         return total, n_rows, self._checksum()
 
     def map_rows(self, function: Callable[[Chunk], Array], dtype: type, width: int | None = None) -> Array:
-        parts: list[Array] = []
-        self._show_progress(self._each(lambda chunk: parts.append(function(chunk))), done=True)
-        return parts[0] if len(parts) == 1 else np.concatenate([no_rows(dtype, width), *parts])
+        parts = [no_rows(dtype, width)]
+        row_bytes = float(np.dtype(dtype).itemsize * (width or 1))
+
+        def take(chunk: Chunk) -> None:
+            # Beside the parts held so far, the end needs room for this one, and for all of them stacked.
+            n_rows = chunk.rows.shape[0]
+            n_stacked = chunk.position + n_rows if chunk.position else 0
+            _core.require_memory(row_bytes * (n_rows + n_stacked), "the result")
+            parts.append(function(chunk))
+
+        _core.require_memory(row_bytes * self.n_rows, "the result")
+        self._show_progress(self._each(take), done=True)
+        return parts[1] if len(parts) == 2 else _checks.stacked(parts)
 
 
 class ArraySource(LocalSource):
@@ -88,7 +92,7 @@ class ArraySource(LocalSource):
         self, form: Format, n_threads: int, verbose: bool, data: Any, sample_weight: Any = None
     ) -> None:
         super().__init__(form, n_threads, verbose)
-        self.rows = form.check(data)
+        self.rows = form.check(data, first_row=0)
         self.n_rows = self.rows.shape[0]
         self._note_shape(self.rows.shape[1], column_names(data))
         self.weights = None if sample_weight is None else _weights(sample_weight, self.n_rows)
@@ -131,8 +135,12 @@ class StreamSource(LocalSource):
             raise TypeError(
                 f"The function must return an iterator of chunks, but returned a {type(stream).__name__}"
             )
+        n_rows = 0
         for data in stream:
-            rows = self.form.check(data)
+            if isinstance(data, list | tuple) and not data:
+                continue  # no rows, and no width to check
+            rows = self.form.check(data, n_rows)
+            n_rows += rows.shape[0]
             self._note_shape(rows.shape[1], column_names(data))
             yield rows
 

@@ -20,6 +20,11 @@ from .source import Chunk
 
 _MOST_KEYS = 1 << 21
 
+# A chunk whose summary must travel keeps this many times its share of the sample, and at least this part of
+# it. Where that is too little, the merged sample is smaller, but still uniform: it takes the lowest cutoff.
+_SHARE_MARGIN = 4
+_LEAST_SHARE = 1 / 16
+
 
 class _Piece(NamedTuple):
     keys: Array
@@ -99,11 +104,16 @@ def _first_key_over(keys: Array, sizes: Array, most_bytes: int, total: int) -> f
 
 def sample_of(chunk: Chunk, form: Format, most_bytes: int, seed: int) -> Sample:
     """The summary of one chunk."""
+    allowance = min(1, max(_SHARE_MARGIN * chunk.share, _LEAST_SHARE))
+    return replace(_draw(chunk, form, int(allowance * most_bytes), seed), most_bytes=most_bytes)
+
+
+def _draw(chunk: Chunk, form: Format, most_bytes: int, seed: int) -> Sample:
     n_rows = chunk.rows.shape[0]
     if n_rows > _MOST_KEYS:
         starts = range(0, n_rows, _MOST_KEYS)
         return reduce(
-            Sample.merge, (sample_of(chunk.part(at, _MOST_KEYS), form, most_bytes, seed) for at in starts)
+            Sample.merge, (_draw(chunk.part(at, _MOST_KEYS), form, most_bytes, seed) for at in starts)
         )
     keys = _core.uniform_draws(seed, chunk.position, n_rows)
     if chunk.weights is not None:

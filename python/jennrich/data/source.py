@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ class Chunk(NamedTuple):
     Attributes:
         position: How many rows of the whole source come before these.
         origin: The file that they come from, and `first_row` their place in it, for error messages.
+        share: About what part of the source they are, if their summary must travel. Otherwise 1.
     """
 
     rows: Any
@@ -31,6 +33,7 @@ class Chunk(NamedTuple):
     position: int = 0
     first_row: int = 0
     origin: str = ""
+    share: float = 1.0
 
     @property
     def block(self) -> tuple[Array, Array | None, int]:
@@ -49,6 +52,17 @@ class Chunk(NamedTuple):
             position=self.position + first,
             first_row=self.first_row + first,
         )
+
+
+@contextmanager
+def blaming(origin: str) -> Iterator[None]:
+    """Puts the origin of some rows, if they have one, before an error about them."""
+    try:
+        yield
+    except ValueError as error:
+        if not origin:
+            raise
+        raise ValueError(f"{origin}: {error}") from None
 
 
 def add(a: Any, b: Any) -> Any:
