@@ -91,3 +91,18 @@ def test_whitening(form, size):
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.complex128])
+def test_masks_survive_inside_lists(dtype):
+    stored = np.arange(24).reshape(2, 3, 4).astype(dtype)
+    masked = np.ma.masked_where(stored.real % 5 == 0, stored)
+    expected = np.where(masked.mask, np.nan, stored).reshape(2, 12)
+    for T in masked, list(masked), [list(masked[0]), tuple(masked[1])]:
+        np.testing.assert_array_equal(jr.unfold(T, 0), expected)
+    assert not np.isnan(stored).any()
+
+
+def test_a_large_array_is_converted_in_slabs():
+    T = np.random.default_rng(0).integers(-9, 9, (170, 171, 172), np.int8).transpose(1, 2, 0)
+    np.testing.assert_array_equal(jr.unfold(T, 1), np.moveaxis(T, 1, 0).reshape(172, -1))

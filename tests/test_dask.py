@@ -62,3 +62,27 @@ def test_a_worker_lost_in_the_middle_of_a_fit(rows, mixture, tmp_path):
     model = jr.SphericalGaussianMixture(4).fit(array)
     assert log.stat().st_size > model.report_.n_passes
     assert_allclose(model.means_, mixture.means_, atol=1e-4)
+
+
+def test_partitions_are_matched_by_column_name(rows):
+    frame = pd.DataFrame(rows, columns=list("abcdefgh"))
+
+    def joined(last):
+        return dd.from_map(lambda i: last if i else frame[:100], [0, 1], meta=frame, enforce_metadata=False)
+
+    assert_allclose(jr.Moments(8).update(joined(frame.iloc[100:, ::-1])).mean(), rows.mean(axis=0))
+    with pytest.raises(ValueError, match="partition has the columns"):
+        jr.Moments(8).update(joined(frame.rename(columns={"a": "z"})))
+
+
+def test_an_error_names_the_row(rows, mixture):
+    bad = rows.copy()
+    bad[2757, 2] = float("nan")
+    for data, place in (
+        (da.from_array(bad, chunks=(1000, -1)), "row 2757, column 2"),
+        (dd.from_pandas(pd.DataFrame(bad), 6), r"partition 2: .* row 757, column 2"),
+    ):
+        with pytest.raises(ValueError, match=place):
+            mixture.predict(data).compute()
+        with pytest.raises(ValueError, match=place):
+            jr.Moments(8).update(data)

@@ -114,3 +114,128 @@ before = kilobytes("VmRSS")
 print((kilobytes("VmHWM") - before) // 1024)
 """
     assert int(python(code, env=os.environ | {"OMP_NUM_THREADS": "2"})) < most_megabytes
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "work",
+    [
+        "jr.Moments(300).update(iter([endless]))",
+        "jr.Moments(300).update(da.ones(endless.shape, chunks=(10**6, -1)))",
+        "jr.whiten(np.eye(3000) + np.minimum.outer(np.arange(3000.0), np.arange(3000.0)), 2000)",
+        "jr.contract(np.ones((1, 6000, 6000)), None, np.broadcast_to(1.0, (6000, 20_000)), n_threads=1)",
+    ],
+)
+def test_ctrl_c_stops_the_work_and_lets_the_process_end(python, work):
+    code = f"""
+import atexit, os, signal, threading, time, dask.array as da, numpy as np, jennrich as jr
+endless = np.broadcast_to(np.ones(300), (10**7, 300))
+def interrupt():
+    start = time.process_time()
+    while time.process_time() < start + 1: time.sleep(0.01)
+    sent = time.process_time()
+    atexit.register(lambda: print(time.process_time() - sent))
+    os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt).start()
+try:
+    while True: {work}
+except KeyboardInterrupt:
+    pass
+"""
+    assert float(python(code, env=os.environ | {"OMP_NUM_THREADS": "2"})) < 2
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "jr.decompose(np.random.default_rng(0).random((60, 60, 60)), 30)",
+        "jr.Moments(5).update(np.ones((100, 5)))",
+        "jr.whiten(Operator(), 2)",
+    ],
+)
+def test_the_process_may_end_while_a_daemon_thread_computes(python, work):
+    python(f"""
+import threading, time, numpy as np, jennrich as jr
+class Operator:
+    shape = 50, 50
+    def __matmul__(self, block):
+        time.sleep(0.001)
+        return block
+class SlowToGo:
+    def __del__(self, sleep=time.sleep): sleep(0.3)
+def work():
+    while True: {work}
+time.held = SlowToGo()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+""")
+
+
+def test_a_thread_that_outlives_the_main_one_can_read_a_stream(python):
+    code = """
+import threading, numpy as np, jennrich as jr
+def work():
+    threading.main_thread().join()
+    print(jr.Moments(2).update(iter([np.ones((3, 2)), np.ones((4, 2))])).n_samples)
+threading.Thread(target=work).start()
+"""
+    assert python(code).strip() == "7"
+
+
+@linux_only
+def test_a_child_forked_during_an_update_gets_the_moments_from_before_it(python):
+    code = """
+import os, signal, threading, time, numpy as np, jennrich as jr
+rows = np.random.default_rng(0).random((200, 40))
+m, expected = jr.Moments(40).update(rows), jr.Moments(40).update(rows).update(rows).central(3)
+threading.Thread(target=m.update, args=(np.broadcast_to(rows[1], (10**13, 40)),), daemon=True).start()
+while not m._lock.locked(): time.sleep(0.01)
+time.sleep(0.2)
+if not os.fork():
+    signal.alarm(60)
+    print(m.n_samples, (m.update(rows).central(3) == expected).all(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert python(code).split() == ["200", "True"]
+
+
+@linux_only
+@pytest.mark.parametrize("first", ["import jennrich", "pass"])
+def test_a_dask_cluster_limits_its_workers_and_not_this_process(python, first):
+    code = f"""
+{first}
+from distributed import Client, LocalCluster
+def count():
+    from jennrich import _core
+    return _core.available_threads()
+cluster = LocalCluster(host="127.0.0.1", dashboard_address=None, n_workers=1)
+with cluster, Client(cluster) as client:
+    print(count(), client.submit(count).result())
+"""
+    unlimited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    alone = python("from jennrich import _core; print(_core.available_threads())", env=unlimited)
+    assert python(code, env=unlimited).split() == [alone.strip(), "1"]
+
+
+@linux_only
+def test_a_refusal_counts_what_the_process_holds_already(python):
+    code = """
+import resource, numpy as np, jennrich as jr
+model = jr.SphericalGaussianMixture(50).fit(np.random.default_rng(0).random((2000, 2)))
+resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+held = np.empty((3 << 30) - 4096 * int(open("/proc/self/statm").read().split()[0]), np.uint8)
+for call in (
+    lambda: jr.Moments(700),
+    lambda: jr.decompose(np.broadcast_to(np.int8(1), (600, 600, 600)), 1),
+    lambda: jr.unfold(np.broadcast_to(np.ones(600), (600, 600, 600)), 1),
+    lambda: model.predict_proba(np.broadcast_to(0.0, (4_000_000, 2))),
+    lambda: model.predict_proba(np.zeros((100_000, 2)) for _ in range(40)),
+):
+    try:
+        call()
+    except ValueError as error:
+        print(error)
+"""
+    assert python(code, env=os.environ | {"OMP_NUM_THREADS": "1"}).count("GB of memory") == 5

@@ -1,10 +1,17 @@
+import tracemalloc
+from functools import partial, reduce
+
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
 import planted
-from jennrich.data import COUNTS, DENSE
+from jennrich import _threads
+from jennrich.data import COUNTS, DENSE, Chunk, open_source
+from jennrich.data.sample import Sample, sample_of
 from jennrich.topics import census
 
 
@@ -69,7 +76,9 @@ def test_a_one_shot_iterator_is_refused_untouched(model):
     assert len(list(once)) == 1
 
 
-@pytest.mark.parametrize("change", [lambda rows, n: rows[n:], lambda rows, n: rows + n])
+@pytest.mark.parametrize(
+    "change", [lambda rows, n: rows[n:], lambda rows, n: rows + n, lambda rows, n: np.roll(rows, n, 1)]
+)
 def test_a_source_that_changes_is_an_error(rows, change):
     passes = iter(range(99))
     with pytest.raises(ValueError, match="changed between passes"):
@@ -94,3 +103,76 @@ def test_verbose_shows_each_pass(rows, capsys):
     assert capsys.readouterr().err.splitlines() == [
         f"pass {n + 1}: 6,000 rows" for n in range(model.report_.n_passes)
     ]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_checksum_sees_the_order_of_columns_but_not_of_rows(dtype):
+    rows = np.tile(np.array([[1, 2, 0], [0, 1, 2], [2, 0, 1]], dtype), (700, 1))  # equal column sums
+    whole = DENSE.checksum(rows)
+    assert whole == DENSE.checksum(np.asfortranarray(rows[::-1]))
+    assert whole == (DENSE.checksum(rows[:5]) + DENSE.checksum(rows[5:])) % 2**64
+    assert whole != DENSE.checksum(rows[:, ::-1])
+
+
+class Bags:
+    """A corpus as gensim has them, whose first document is empty."""
+
+    def __iter__(self):
+        return iter([[], [(0, 2), (3, 1.0)], [(1, 1), (2, 5)]])
+
+
+@pytest.mark.parametrize("corpus", [Bags(), list(Bags()), list(Bags())[1:], Bags().__iter__])
+def test_a_gensim_corpus_is_refused_with_the_way_to_convert_it(corpus, lda):
+    for call in jr.LatentDirichletAllocation(2).fit, lda.transform:
+        with pytest.raises(TypeError, match="corpus2csc"):
+            call(corpus)
+
+
+def test_lists_of_two_counts_are_a_matrix():
+    assert_array_equal(COUNTS.check([[0, 2], [3, 1]]).toarray(), [[0, 2], [3, 1]])
+
+
+def test_a_missing_value_is_named_by_its_row(rows, mixture, counts, lda):
+    for data, call in (rows, mixture.predict), (counts[:900].toarray(), lda.transform):
+        frame = pd.DataFrame(data).astype("Float64")
+        frame.iloc[757, 2] = pd.NA
+        for source in frame, stream(frame):
+            with pytest.raises(ValueError, match=r"NaN.* at row 757, column 2"):
+                call(source)
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_sparse_frame_of_counts_stays_sparse():
+    matrix = sp.eye(100_000, 200, -7, dtype=np.int64, format="csc")
+    frame = pd.DataFrame.sparse.from_spmatrix(matrix)
+    frame[3] = frame[3].sparse.to_dense()
+    found, peak = peak_bytes(lambda: COUNTS.check(frame))
+    assert (found != matrix).nnz == 0 and peak < 1e7
+
+
+def test_a_memory_map_of_counts_is_converted_a_batch_at_a_time(tmp_path):
+    mapped = np.memmap(tmp_path / "counts", np.uint8, "w+", shape=(30_000, 300))
+    mapped[:] = 1
+    total, peak = peak_bytes(lambda: open_source(mapped, COUNTS).reduce(lambda chunk: chunk.rows.nnz))
+    assert total == mapped.size and peak < mapped.nbytes / 2
+
+
+def test_blocks_that_travel_keep_little_more_than_their_share_of_a_sample(rows):
+    draw = partial(sample_of, form=DENSE, most_bytes=rows.nbytes // 20, seed=0)
+    parts = [draw(Chunk(rows, share=1 / 20).part(first, 300)) for first in range(0, 6000, 300)]
+    assert max(len(part.chunk(1).rows) for part in parts) == 60
+    assert_array_equal(reduce(Sample.merge, parts).chunk(1).rows, draw(Chunk(rows)).chunk(1).rows)
+
+
+def test_a_sparse_matrix_converted_on_another_thread(counts, monkeypatch):
+    monkeypatch.setattr(_threads, "_LEAST_ABANDONED", 0)
+    assert (COUNTS.check(counts.tocoo()) != counts).nnz == 0
+    with pytest.raises(ValueError, match="Negative values"):
+        COUNTS.check(-counts)
