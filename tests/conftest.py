@@ -1,12 +1,16 @@
+import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
 import jennrich as jr
 import planted
+from jennrich.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -55,3 +59,42 @@ def run():
 def python(run, root):
     """Runs code in a new interpreter, which can import `planted`."""
     return lambda code, **options: run(sys.executable, "-c", code, cwd=root / "tests", timeout=300, **options)
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    """Writes a file in a new working folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def saved(content, name="table.csv"):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return saved
+
+
+@pytest.fixture
+def jennrich(saved, capsys):
+    """Runs a command, and returns its output, or with a `status` its complaint."""
+
+    def jennrich(command, status=0):
+        try:
+            returned = main(shlex.split(command))
+        except SystemExit as exit:
+            returned = exit.code
+        printed = capsys.readouterr()
+        assert returned == status, printed.err
+        return printed.err if status else json.loads(printed.out) if "--json" in command else printed.out
+
+    return jennrich
+
+
+@pytest.fixture
+def table(rows, jennrich):
+    """A frame, which is also in rows.csv, with a mixture of it in model.npz."""
+    frame = pd.DataFrame(rows[:400], columns=list("abcdefgh"), copy=True)
+    frame.to_csv("rows.csv", index=False)
+    jennrich("mixture rows.csv -k 4 -o model.npz")
+    return frame

@@ -1,8 +1,6 @@
 import csv
 import datetime
 import io
-import json
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -15,32 +13,11 @@ from numpy.testing import assert_allclose
 
 import jennrich as jr
 import planted
-from jennrich.cli import main
 
 pytestmark = pytest.mark.filterwarnings("default")
 
 THEMES = [["café", "bread", "butter", "sugar"], ["goal", "match", "team", "coach"]]
 POSTS = [" ".join(np.random.default_rng(i).choice(THEMES[i % 3 == 0], 8)) + " and the" for i in range(90)]
-
-
-@pytest.fixture
-def jennrich(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def jennrich(command, status=0):
-        assert main(shlex.split(command)) == status
-        printed = capsys.readouterr()
-        return printed.err if status else json.loads(printed.out) if "--json" in command else printed.out
-
-    return jennrich
-
-
-@pytest.fixture
-def table(rows, jennrich):
-    frame = pd.DataFrame(rows[:400], columns=list("abcdefgh"))
-    frame.to_csv("rows.csv", index=False)
-    jennrich("mixture rows.csv -k 4 -o model.npz")
-    return frame
 
 
 def test_mixture_summaries(jennrich, table):
@@ -93,18 +70,26 @@ def test_moments_merge_and_make_a_mixture(jennrich, rows):
     for i, part in enumerate(np.split(rows, 3)):
         np.save(f"{i}.npy", part)
     jennrich("moments 0.npy -o all.npz"), jennrich("moments 1.npy -o 1.npz")
-    assert jennrich("moments all.npz 1.npz 2.npy -o all.npz --json")["n_rows"] == 6000
-    assert_allclose(jr.load("all.npz").central(3), jr.Moments(8).update(rows).central(3), atol=1e-10)
-    assert len(jennrich("mixture all.npz --json")["components"]) == 4
+    assert jennrich("moments all.npz 1.npz 2.npy -o total.npz --json")["n_rows"] == 6000
+    assert_allclose(jr.load("total.npz").central(3), jr.Moments(8).update(rows).central(3), atol=1e-10)
+    assert len(jennrich("mixture total.npz --json")["components"]) == 4
 
 
 @pytest.mark.parametrize(
-    "corpus", ["lines.txt", "folder", "folder/*.txt --document file", "posts.csv --text-column text"]
+    "corpus",
+    [
+        "lines.txt",
+        "folder",
+        "folder/*.txt --document file",
+        "posts.csv --text-column text",
+        "posts.jsonl --text-column text",
+    ],
 )
 def test_topics_of_text(jennrich, corpus):
     posts = [*POSTS[:5], "", *POSTS[5:]]
     Path("lines.txt").write_text("\n".join(posts).replace("é", "e\u0301"), "utf-8")
     pd.DataFrame({"n": range(91), "text": posts}).to_csv("posts.csv", index=False)
+    pd.DataFrame({"n": range(91), "text": posts}).to_json("posts.jsonl", orient="records", lines=True)
     Path("folder").mkdir()
     for i, post in enumerate(posts):
         Path(f"folder/{i:02}.txt").write_text(post, "utf-8")
@@ -174,3 +159,44 @@ def test_bad_input_gets_one_line(jennrich, table, command, message):
     (line,) = jennrich(command, 1).splitlines()
     assert line.startswith(f"jennrich: error: {message}")
     assert Path("rows.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["-k 0", "--threads 0", "--seed -1", "--max-iter x", "--encoding hex", "--delimiter ab", "--columns ''"],
+)
+def test_a_bad_option_gets_status_2(jennrich, option):
+    assert option.split()[0] in jennrich(f"mixture rows.csv {option}", 2).splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('{"author": "anon", "text": "aa bb"}\n' * 9, "", "--text-column"),
+        ('{"text": "aa bb"}\n' * 9, "--document line", "it is a JSON Lines table"),
+        ('7,"aa, bb",2020\n' * 9, "", "could be prose or a table"),
+        ("10 20 30 40\n" * 9, "", "could be prose or a table"),
+        ("doc1\tnews\taa bb cc\n" * 9, "", "could be prose or a table"),
+        ("doc1\tnews\taa bb cc\n" * 9, "--text-column 3", "--header or --no-header"),
+    ],
+)
+def test_only_prose_is_tokenised_whole(jennrich, saved, content, options, message):
+    assert message in jennrich(f"topics {saved(content, 'a.txt')} {options}", 1)
+
+
+def test_counts_in_a_text_file_are_counts(jennrich, saved, counts, lda):
+    entries = counts.tocoo()
+    sizes = "\n".join(map(str, [*counts.shape, counts.nnz]))
+    np.savetxt(
+        "docword.txt", np.c_[entries.row + 1, entries.col + 1, entries.data], "%d", header=sizes, comments=""
+    )
+    jennrich("topics docword.txt -k 5 -o model.npz")
+    assert_allclose(jr.load("model.npz").components_, lda.components_)
+
+
+def test_a_partition_key_can_be_kept(jennrich, table):
+    table.assign(year=2020 + np.arange(400) // 100).to_parquet("data", partition_cols=["year"])
+    jennrich("apply model.npz data --keep year -o out.parquet")
+    written = pd.read_parquet("out.parquet")
+    assert list(written["year"]) == list(2020 + np.arange(400) // 100)
+    assert list(written["label"]) == list(jr.load("model.npz").predict(table))

@@ -1,4 +1,11 @@
+"""Each kind of file is read as what it is, or refused as what it is."""
+
 import gzip
+import json
+import lzma
+import pickle
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,109 +14,21 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse as sp
+from gensim import corpora, matutils
+from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import dump_svmlight_file
 
 import jennrich as jr
-from jennrich.data import DENSE, open_source
-from jennrich.data.files import arrays, delimited
+from jennrich.data import DENSE
+from jennrich.data.files import arrays
+from reading import rows_of
 
-CLEAN = "a,b,c\n1.5,-2,30\n4,5.25,6000\n7,8,9\n"
-VALUES = [[1.5, -2, 30], [4, 5.25, 6000], [7, 8, 9]]
-
-
-def rows_of(*arguments, **options):
-    return np.vstack(list(jr.read(*arguments, **options)))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def saved(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return saved
-
-
-@pytest.mark.parametrize(
-    ("content", "options"),
-    [
-        (CLEAN, {}),
-        (CLEAN.removeprefix("a,b,c\n"), {}),
-        (CLEAN.strip(), {}),
-        ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
-        (CLEAN.replace("\n", "\r"), {}),
-        (CLEAN.replace("\n", "\r\n", 2), {}),
-        (CLEAN.replace(",", ";"), {}),
-        (CLEAN.replace(",", "\t"), {}),
-        (CLEAN.replace(",", " , "), {}),
-        (CLEAN.replace(",", "   ").replace("\n", " \n  "), {}),
-        (CLEAN.replace("\n", ",\n"), {}),
-        (CLEAN.replace("\n", "\n\n  \n"), {}),
-        (CLEAN.replace("-", "\N{MINUS SIGN}"), {}),
-        ('"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"', {}),
-        ("A title\n\n" + CLEAN, {}),
-        ("A title,,\n,,\n" + CLEAN, {}),
-        ("sep=;\n" + CLEAN.replace(",", ";"), {}),
-        ("0,0,0\n" + CLEAN, {"skip_rows": 1}),
-        (CLEAN.replace("a,b,c", "0,1,2"), {"header": True}),
-        (
-            CLEAN.replace(",", ";").replace(".", ",").replace("6000", "6.000"),
-            {"decimal": ",", "thousands": "."},
-        ),
-        (CLEAN.replace("a", "é").encode("cp1252"), {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
-        (CLEAN.replace("\n", ',"x, ""y""\nz"\n'), {"columns": ["A", 1, "3"]}),
-        (CLEAN.replace("\n", ',"x\n'), {"columns": "1-3", "quotes": False}),
-        (CLEAN + "1,NA,3\n1,2,\n", {"drop_incomplete": True}),
-    ],
-)
-@pytest.mark.parametrize("batch_characters", [5, 1 << 22])
-def test_csv_as_people_save_it(saved, monkeypatch, content, options, batch_characters):
-    monkeypatch.setattr(delimited, "_BATCH_CHARACTERS", batch_characters)
-    assert_array_equal(rows_of(saved(content), **options), VALUES)
-
-
-def test_rows_of_bare_separators_are_skipped_aloud(saved):
-    with pytest.warns(UserWarning, match="skipped 2 row"):
-        assert_array_equal(rows_of(saved(CLEAN + ",,\n,,\n")), VALUES)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("", "empty"),
-        (CLEAN.replace("5.25", "?"), "row 3, column 'b': the value is missing.*drop_incomplete"),
-        (CLEAN.replace("5.25", "#DIV/0!"), "row 3, column 'b': '#DIV/0!' is not a number"),
-        (CLEAN + "1,2,3\n" * 999 + "1,x,3\n", "row 1004, column 'b'"),
-        (CLEAN + "1,2\n", "row 5 has 2 cell"),
-        (CLEAN + "1,2,3\n" * 999 + "1,2,3,4\n", "row 1004 has 4 cell"),
-        ("1,2\n" + "1,2,3\n" * 5, "row 1 has 2 cell"),
-        (CLEAN + '1,2,"3\n4,5,6\n', "quote is out of place"),
-        (CLEAN.replace(",", ";").replace(".", ","), "decimal="),
-        (CLEAN.replace("a,b,c", "0,1,2"), "header=True or header=False"),
-        (CLEAN.replace("a,b,c", "400,410,420"), "header=True or header=False"),
-        (CLEAN.replace("a,b,c", "a,400,410"), "header=True or header=False"),
-        (CLEAN.replace("\n", ",word\n"), "word: not numbers.*columns=1-3"),
-        ("user_id,x\n71,0.5\n12,0.7\n", "user_id: probably ids.*columns=2"),
-        (",x\n0,0.5\n1,0.7\n", "probably ids"),
-        ("".join(f"{1000 + 7 * i},{i % 3}\n" for i in range(30)), "column1: probably ids"),
-        ("x\n1\n\n2\n", "row 3.*missing"),
-        (CLEAN.replace("a", "é").encode("cp1252"), "encoding="),
-        (CLEAN.encode("utf-16-le"), "encoding="),
-    ],
-)
-def test_a_doubtful_csv_is_refused_with_its_cause(saved, content, message):
-    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
-        rows_of(saved(content))
-
-
-def test_a_row_of_totals_is_refused(saved):
-    with pytest.raises(ValueError, match="row 4 holds the totals"):
-        rows_of(saved("name,x\nu,1\nv,2\nTotal,3\n"), columns="x")
+COUNTS = np.array([[2, 0, 1, 0], [0, 0, 0, 0], [1, 3, 0, 4]])
 
 
 def test_every_kind_of_file_gives_the_same_mixture(rows, mixture, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "_CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(arrays, "_PIECE_BYTES", 50_000)
     frame = pd.DataFrame(rows).add_prefix("x")
     np.save(tmp_path / "a.npy", rows)
     np.save(tmp_path / "b.npy", np.asfortranarray(rows))
@@ -125,23 +44,13 @@ def test_every_kind_of_file_gives_the_same_mixture(rows, mixture, tmp_path, monk
 
 
 def test_every_kind_of_file_gives_the_same_topics(counts, lda, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "_CHUNK_ENTRIES", 3000)
+    monkeypatch.setattr(arrays, "_PIECE_ENTRIES", 3000)
     sp.save_npz(tmp_path / "a.npz", counts)
     sp.save_npz(tmp_path / "b.npz", counts.tocoo(), compressed=False)
     scipy.io.mmwrite(tmp_path / "c.mtx", counts)
     (tmp_path / "d.mtx.gz").write_bytes(gzip.compress((tmp_path / "c.mtx").read_bytes(), 1))
     for path in tmp_path.iterdir():
         assert_array_equal(jr.LatentDirichletAllocation(5).fit([path]).components_, lda.components_)
-
-
-def test_shards_are_matched_by_column_name(saved, tmp_path):
-    saved("a,b\n1,2\n", "1.csv"), saved("B,a\n4,3\n", "2.csv"), saved("", "_SUCCESS")
-    for paths in tmp_path, str(tmp_path / "*.csv"):
-        assert_array_equal(jr.Moments(2).update(paths).mean(), [2, 3])
-        assert_array_equal(rows_of(paths), [[1, 2], [3, 4]])
-    saved("a,c\n1,2\n", "3.csv")
-    with pytest.raises(ValueError, match=r"3\.csv: it has the columns a, c"):
-        jr.Moments(2).update(tmp_path)
 
 
 def test_a_model_finds_its_columns_among_others(rows, tmp_path):
@@ -180,14 +89,136 @@ def test_a_bad_value_is_named_with_its_file(tmp_path):
         jr.SphericalGaussianMixture(1).fit(tmp_path / "a.npy")
 
 
-def test_a_file_that_changes_between_passes_is_an_error(saved):
-    source = open_source(saved(CLEAN), DENSE)
-    assert source.reduce(lambda chunk: len(chunk.rows)) == 3
-    saved(CLEAN + "1,2,3\n")
-    with pytest.raises(ValueError, match="changed"):
-        source.reduce(lambda chunk: len(chunk.rows))
-
-
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"nothing\.npy"):
         jr.read(tmp_path / "nothing.npy")
+
+
+@pytest.mark.parametrize("corpus", ["UciCorpus", "BleiCorpus", "SvmLightCorpus", "MmCorpus"])
+def test_corpora_that_gensim_saved_are_known_by_their_content(saved, corpus):
+    documents = [
+        document[::-1] if corpus == "BleiCorpus" else document for document in matutils.Dense2Corpus(COUNTS.T)
+    ]
+    getattr(corpora, corpus).serialize("corpus.txt", documents)
+    assert_array_equal(rows_of("corpus.txt"), COUNTS)
+
+
+def test_shards_of_pairs_share_their_columns(saved):
+    saved("1 2:5\n", "1.svm"), saved("1,2 0:1 3:2 # a note\n", "2.svm")
+    assert_array_equal(rows_of("*.svm"), [[0, 0, 5, 0], [1, 0, 0, 2]])
+
+
+def test_svmlight_indices_are_not_shifted_by_a_guess(saved):
+    dump_svmlight_file([[0, 5, 1, 0]], [1], "a.svm")
+    with pytest.raises(ValueError, match="zero_based=True or zero_based=False"):
+        jr.Moments(4).update("a.svm")
+    assert_array_equal(jr.Moments(4).update(jr.read("a.svm", zero_based=True)).mean(), [0, 5, 1, 0])
+
+
+def test_json_lines(saved):
+    records = [{"id": "x", "v": [1, 2.5], "n": 1}, {"n": 2.5, "v": [3, 4]}]
+    text = "\n".join(map(json.dumps, records))
+    for name in "a.jsonl", "part-0.json":
+        assert_array_equal(rows_of(saved(text, name), columns=["v", "n"]), [[1, 2.5, 1], [3, 4, 2.5]])
+    assert_array_equal(rows_of(saved("[1, 2]\n[3, 4]\n", "b.jsonl")), [[1, 2], [3, 4]])
+
+
+def test_word_vectors(saved):
+    vectors = KeyedVectors(3)
+    vectors.add_vectors(
+        ['"', "1999", "#", "sum", "a\N{NO-BREAK SPACE}b"], np.arange(15).reshape(5, 3) ** 2 / 4
+    )
+    vectors.save_word2vec_format("words.vec")
+    assert_array_equal(rows_of("words.vec"), vectors.vectors)
+    saved(Path("words.vec").read_bytes().replace(b"5 3", b"6 3", 1), "words.vec")
+    with pytest.raises(ValueError, match="declares 6 vectors"):
+        rows_of("words.vec")
+
+
+@pytest.mark.parametrize(("suffix", "dtype"), [("fvecs", "<f4"), ("ivecs", "<i4"), ("bvecs", "u1")])
+def test_binary_vectors(saved, monkeypatch, suffix, dtype):
+    monkeypatch.setattr(arrays, "_PIECE_BYTES", 44)
+    content = b"".join(np.int32(4).tobytes() + row.astype(dtype).tobytes() for row in COUNTS)
+    assert_array_equal(rows_of(saved(content, f"a.{suffix}")), COUNTS)
+    with pytest.raises(ValueError, match="cut short"):
+        rows_of(saved(content[:-1], f"a.{suffix}"))
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "zst", "xz"])
+def test_compressed_files(saved, monkeypatch, suffix):
+    monkeypatch.setattr(arrays, "_PIECE_BYTES", 32)
+    frame = pd.DataFrame(COUNTS, columns=list("abcd"))
+    (
+        frame.to_csv("a.csv", index=False),
+        frame.to_parquet("a.parquet"),
+        np.save("a.npy", np.asfortranarray(COUNTS)),
+    )
+    for path in list(Path().iterdir()):
+        with lzma.open(f"{path}.xz", "w") if suffix == "xz" else pa.output_stream(f"{path}.{suffix}") as file:
+            file.write(path.read_bytes())
+        assert_array_equal(rows_of(f"{path}.{suffix}"), COUNTS)
+
+
+@pytest.mark.parametrize("name", ["a.parquet.gzip", "a.parquet.gz", "000000_0"])
+def test_parquet_under_other_names(saved, name):
+    pd.DataFrame(COUNTS, columns=list("abcd")).to_parquet(name, compression="gzip")
+    assert_array_equal(rows_of(name), COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.xlsx", b"", "it is empty"),
+        ("a.xlsx", b"PK", "it is a spreadsheet"),
+        ("a.csv", b"PK\x03\x04\xff", "it is a zip archive"),
+        ("a.csv", gzip.compress(b"1,2", mtime=0), "it is gzipped"),
+        ("a.data", pickle.dumps([1.5] * 9, 4), "it is a pickle"),
+        ("a.json", b'[\n {"a": 1}]', "one JSON document"),
+        ("a.txt", b"2\n3\n2\n1 1 5\n", "declares 2 entries, but holds 1"),
+        ("a.ldac", b"2 0:1\n", "as many word:count pairs"),
+    ],
+)
+def test_what_is_not_read_is_refused_by_its_real_cause(saved, name, content, cause):
+    with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
+        rows_of(saved(content, name))
+
+
+def test_a_list_of_entries_is_not_a_corpus_of_three_words(saved, counts):
+    entries = counts.tocoo()
+    pd.DataFrame({"a": entries.row, "b": entries.col, "n": entries.data}).sample(
+        frac=1, random_state=0
+    ).to_csv("a.csv", index=False)
+    with pytest.raises(ValueError, match="a document, a word and a count"):
+        jr.LatentDirichletAllocation(2).fit("a.csv")
+
+
+def test_words_may_be_called_id_and_index(saved, counts):
+    frame = pd.DataFrame(counts.toarray().astype(int)).add_prefix("w")
+    frame.rename(columns={"w3": "id", "w4": "index"}).to_csv("a.csv", index=False)
+    assert list(jr.LatentDirichletAllocation(5).fit("a.csv").vocabulary_[3:5]) == ["id", "index"]
+
+
+def test_two_arrays_in_one_npy_file_are_refused(saved):
+    with open("a.npy", "wb") as file:
+        np.save(file, COUNTS), np.save(file, COUNTS)
+    with pytest.raises(ValueError, match="more follows its first array"):
+        rows_of("a.npy")
+
+
+def test_a_file_that_shrinks_while_it_is_read_is_an_error(saved, rows, monkeypatch):
+    monkeypatch.setattr(arrays, "_PIECE_BYTES", 50_000)
+    monkeypatch.setattr(DENSE, "batch_bytes", 50_000)
+    np.save("a.npy", rows)
+    chunks = iter(jr.read("a.npy"))
+    first = next(chunks)
+    saved(b"", "a.npy")
+    assert_array_equal(first, rows[: len(first)])
+    with pytest.raises(ValueError, match="cut short"):
+        list(chunks)
+
+
+def test_arrays_need_no_pyarrow(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    np.save("a.npy", COUNTS), scipy.io.mmwrite("b.mtx", sp.coo_array(COUNTS))
+    saved(gzip.compress(Path("b.mtx").read_bytes()), "c.mtx.gz")
+    assert_array_equal(rows_of("."), np.tile(COUNTS, (3, 1)))

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import pickle
 
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_equal
 
 import jennrich as jr
 import planted
+from jennrich.saving import FORMAT_VERSION, is_saved
 
 
 def public_state(value):
@@ -21,6 +23,7 @@ def test_everything_comes_back_as_it_was(rows, lda, tmp_path):
         jr.Moments(8, projection=np.ones((8, 2))).update(frame),
         jr.SphericalGaussianMixture().fit(frame),
         jr.SphericalGaussianMixture(means_init=rows[:2].tolist()).fit(rows),
+        jr.SphericalGaussianMixture(4, refine=False).fit(rows),
         lda,
         jr.decompose(planted.tensor((4, 5, 6), 2, kind="complex")[0]),
         jr.decompose_symmetric(np.ones((3, 3, 3))),
@@ -31,11 +34,14 @@ def test_everything_comes_back_as_it_was(rows, lda, tmp_path):
             assert_equal(public_state(copy), public_state(value))
         with np.load(tmp_path / "result", allow_pickle=False) as members:
             assert all(member.dtype.kind != "O" for member in members.values())
+            json.loads(members["jennrich"].tobytes(), parse_constant=pytest.fail)
 
 
-def test_files_of_format_1_still_open(root):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_files_of_every_format_open_and_can_be_saved_again(root, tmp_path, version):
     def load(name):
-        return jr.load(root / "tests/saved/1" / f"{name}.npz")
+        jr.save(jr.load(root / f"tests/saved/{version}/{name}.npz"), tmp_path / name)
+        return jr.load(tmp_path / name)
 
     moments = load("moments").merge(jr.Moments(2).update([[5, 6]]))
     assert (moments.n_samples, moments.feature_names, list(moments.mean())) == (3, ("a", "b"), [3, 4])
@@ -84,3 +90,45 @@ def test_damaged_foreign_and_newer_files(mixture, tmp_path):
 def test_what_cannot_be_saved(value, message, tmp_path):
     with pytest.raises((TypeError, ValueError), match=message):
         jr.save(value, tmp_path / "x.npz")
+
+
+def test_any_flipped_bit_is_refused_or_harmless(root, saved):
+    path = root / "tests/saved/2/topics.npz"
+    whole, state = path.read_bytes(), public_state(jr.load(path))
+    for at in range(len(whole)):
+        damaged = saved(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :], "a.npz")
+        with contextlib.suppress(ValueError):
+            assert_equal(public_state(jr.load(damaged)), state)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize(
+    ("name", "member", "change", "message"),
+    [
+        ("topics", "components_", lambda values: values * np.nan, "must be finite"),
+        ("topics", "doc_topic_prior_", lambda values: values[:1], "has 1 components"),
+        ("mixture", "covariances_", lambda values: -values, "must be positive"),
+        ("mixture", "weights_", lambda values: 2 * values, "must be shares of one"),
+        ("decomposition", "factors.1", lambda values: values[:, :1], "has 1 terms"),
+        ("moments", "sums", lambda values: values[:3], "too short"),
+        ("topics", "jennrich", (b'"lowercase"', b'"input": "filename", "lowercase"'), "input is unknown"),
+        ("mixture", "jennrich", (b'"per_component"', b'"full"'), "must be one of"),
+        ("mixture", "jennrich", (b'"refine": true,', b""), "refine is missing"),
+        ("moments", "jennrich", (b'"n_features": 2', b'"n_features": 3'), "features"),
+    ],
+)
+def test_a_file_that_is_whole_but_wrong_is_refused(root, tmp_path, version, name, member, change, message):
+    with np.load(root / f"tests/saved/{version}/{name}.npz") as archive:
+        members = dict(archive)
+    old = members[member]
+    members[member] = (
+        change(old) if callable(change) else np.frombuffer(old.tobytes().replace(*change), np.uint8)
+    )
+    np.savez(tmp_path / "a.npz", **members)
+    with pytest.raises(ValueError, match=message):
+        jr.load(tmp_path / "a.npz")
+
+
+def test_an_array_that_ends_like_a_zip_file_is_not_one(root, tmp_path):
+    np.save(tmp_path / "a.npy", np.fromfile(root / "tests/saved/1/moments.npz", np.uint8))
+    assert not is_saved(tmp_path / "a.npy")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import _checks, _core
 from ._checks import Array, RandomState
 from ._doubts import warn_of
+from ._messages import option
 from .algebra import as_terms, common_type, contract
 from .reports import RankTrial, StartTrial, TensorReport
 
@@ -219,13 +220,18 @@ def _unsound_fit(report: TensorReport, refine: bool, max_iter: int) -> str | Non
     if report.degenerate:
         return (
             "The fit is degenerate: large terms cancel one another, or hide in gaps. "
-            "Try a lower rank, or nonnegative=True."
+            f"Try a lower rank, or {option('nonnegative', True)}."
         )
     if report.converged or not refine:
         return None
     if report.n_iter < max_iter:
-        return f"The fit did not converge: it stalled after {report.n_iter} steps. Try another random_state."
-    return f"The fit did not converge in {report.n_iter} steps. Raise max_iter, or continue with init=."
+        return (
+            f"The fit did not converge: it stalled after {report.n_iter} steps. "
+            f"Try another {option('random_state')}."
+        )
+    return (
+        f"The fit did not converge in {report.n_iter} steps. Raise {option('max_iter')}, or continue from it."
+    )
 
 
 def _rank_at_the_cap(result: Decomposition | SymmetricDecomposition) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -9,36 +10,66 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._checks import Array
+from .._messages import FileError
+from .._suffixes import BY_SUFFIX, Kind, split_suffixes
+from ..data import COUNTS
 from ..data.files import Files
-from ..data.files.paths import is_parquet
+from ..data.files.columns import locate
+from ..data.files.kinds import kind_of
+from ..data.files.paths import natural_key
+from ..data.files.pieces import Piece, Request
+from ..data.files.rows import RowReader
+from ..data.files.streams import naming
+from ..data.files.table import Table
+from ..data.files.tables import Tables
 from . import inputs
-from .inputs import Portion
-from .output import as_type, types_of_text, write_table
+from .writing import as_type, types_of_text, write_table
+
+_DELIMITED = {Kind.CSV, Kind.TEXT}
 
 
-def _portions(model: Any, arguments: Namespace, files: Files) -> Iterator[Portion]:
-    column = arguments.text_column
-    if column is None and all(map(inputs.is_table, files.paths)):
-        column = getattr(model, "tokeniser_", {}).get("text_column")
-        if column is None and hasattr(model, "tokeniser_"):
+def _documents(model: Any, arguments: Namespace, files: Files) -> Iterator[Piece] | None:
+    """None if the files hold counts."""
+    column, tokeniser = arguments.text_column, getattr(model, "tokeniser_", None)
+    if column is None and tokeniser:
+        kinds = set(map(kind_of, files.paths))
+        is_table = kinds <= {Kind.CSV, Kind.PARQUET, Kind.JSON_LINES}
+        if kinds == {Kind.TEXT} and tokeniser["text_column"] and not arguments.document:
+            is_table = inputs.has_columns(files.paths[0], files.options.encoding)
+        column = tokeniser["text_column"] if is_table else None
+        if is_table and column is None:
             raise ValueError("the model reads text; name the column that holds it with --text-column")
-    if hasattr(model, "components_") and (column is not None or inputs.is_plain_text(files)):
-        if model.vocabulary_ is None:
-            raise ValueError(f"{arguments.model}: the model has no vocabulary, so it cannot read text")
-        return inputs.documents(arguments, files, column, arguments.keep)
+    if column is None and not inputs.is_prose(arguments, files):
+        return None
+    if model.vocabulary_ is None:
+        raise FileError(arguments.model, "the model has no vocabulary, so it cannot read text")
+    if column is not None:
+        return inputs.text_cells(files, column, arguments.keep)
+    if arguments.keep:
+        raise ValueError("--keep needs a table, but this is prose")
+    return inputs.prose(arguments, files)
+
+
+def _pieces(model: Any, arguments: Namespace, files: Files) -> Iterator[Piece]:
+    is_counts = model._format is COUNTS
+    if is_counts and (documents := _documents(model, arguments, files)):
+        return documents
     names = getattr(model, "feature_names_in_", None)
-    return inputs.feature_rows(files, model._format, None if names is None else list(names), arguments.keep)
+    request = Request(is_counts, model.n_features_in_, None if names is None else list(names), arguments.keep)
+    return iter(RowReader(files.paths, files.options, model._format, request))
 
 
-def _results(model: Any, rows: Any) -> dict[str, Any]:
+def _results(model: Any, rows: Any) -> dict[str, Array]:
     # As a stream, since the columns have been matched by name already.
-    if hasattr(model, "means_"):
-        return {"label": model.predict(iter([rows]))}
-    shares = np.asfortranarray(model.transform(iter([rows])), np.float32)
+    stream = iter([rows] if rows.shape[0] else [])
+    if model._format is not COUNTS:
+        return {"label": model.predict(stream)}
+    shares = np.asfortranarray(model.transform(stream), np.float32)
     return {f"topic_{j}": shares[:, j] for j in range(shares.shape[1])}
 
 
-def _with_gaps(values: Any, complete: Any) -> Any:
+def _with_gaps(values: Array, complete: Array | None) -> Any:
     if complete is None:
         return pa.array(values)
     full = np.zeros(len(complete), values.dtype)
@@ -46,34 +77,66 @@ def _with_gaps(values: Any, complete: Any) -> Any:
     return pa.array(full, mask=~complete)
 
 
+def _warn_of_order(paths: list[str]) -> None:
+    if paths == sorted(paths) != sorted(paths, key=natural_key):
+        message = (
+            "the files are read as they were given, 10 before 2. For number order, put the pattern in quotes"
+        )
+        warnings.warn(message, stacklevel=1)
+
+
+def _kept_types(model: Any, arguments: Namespace, files: Files) -> dict[str, Any]:
+    """A Parquet file has one type a column, which must suit every batch before the first is written."""
+    if not arguments.keep or BY_SUFFIX.get(split_suffixes(arguments.output or "")[0]) is not Kind.PARQUET:
+        return {}
+    kinds = set(map(kind_of, files.paths))
+    if kinds <= _DELIMITED:
+        return types_of_text(piece.kept for piece in _pieces(model, arguments, files))
+    if kinds not in ({Kind.PARQUET}, {Kind.JSON_LINES}):
+        return {}
+
+    def schemas(table: Table) -> Iterator[Any]:
+        kept = list(dict.fromkeys(locate(arguments.keep, table.names)))
+        names = [table.names[i] for i in kept]
+        return (batch.columns.rename_columns(names).schema for batch in table.batches(kept))
+
+    found = list(Tables(files.paths, files.options, arguments.keep).read(files.paths, kinds.pop(), schemas))
+    return (
+        {field.name: field.type for field in pa.unify_schemas(found, promote_options="permissive")}
+        if found
+        else {}
+    )
+
+
 def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
     """Returns the number of rows written."""
-    types, n_rows, tokenise = {}, 0, None
-    if arguments.keep and is_parquet(arguments.output) and not any(map(is_parquet, files.paths)):
-        types = types_of_text(portion.kept for portion in _portions(model, arguments, files))
+    _warn_of_order(arguments.data)
+    types, n_rows, tokenise = _kept_types(model, arguments, files), 0, None
 
-    def batches() -> Iterator[Any]:
+    def tables() -> Iterator[Any]:
         nonlocal n_rows, tokenise
-        for values, kept, complete in inputs.with_progress(_portions(model, arguments, files), "rows"):
-            if isinstance(values, list):
+        for piece in inputs.with_progress(_pieces(model, arguments, files), "rows"):
+            rows = piece.rows
+            if isinstance(rows, list):
                 from .text import Tokeniser
 
                 tokenise = tokenise or Tokeniser(getattr(model, "tokeniser_", {}), list(model.vocabulary_))
-                values = tokenise(values)
-            results = {name: _with_gaps(column, complete) for name, column in _results(model, values).items()}
-            if clashes := sorted(kept.keys() & results.keys()):
-                results = {
-                    f"predicted_{name}" if name in clashes else name: column
-                    for name, column in results.items()
-                }
-            typed = {
+                rows = tokenise(rows)
+            columns = {
                 name: as_type(column, types[name]) if name in types else column
-                for name, column in kept.items()
+                for name, column in piece.kept.items()
             }
-            yield (batch := pa.RecordBatch.from_pydict(typed | results))
-            n_rows += len(batch)
+            with naming(piece.origin):
+                results = _results(model, rows)
+            for name, values in results.items():
+                while name in columns:
+                    name = f"predicted_{name}"
+                columns[name] = _with_gaps(values, piece.complete)
+            table = pa.table(columns)
+            n_rows += len(table)
+            yield table
         if n_rows == 0:
             raise ValueError("there are no rows of data")
 
-    write_table(batches(), arguments.output)
+    write_table(tables(), arguments.output)
     return n_rows

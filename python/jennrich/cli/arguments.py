@@ -4,41 +4,49 @@ from __future__ import annotations
 
 import argparse
 import csv
-import re
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any
 
 from .. import __version__
+from ..data.files.options import Options
 
-# What the library's messages call the options.
-_FLAGS = {
-    r"header=True or header=False": "--header or --no-header",
-    r"drop_incomplete=True": "--drop-incomplete",
-    r"quotes=False": "--no-quotes",
-    r"nonnegative=True": "--nonnegative",
-    r"skip_rows=": "--skip-rows",
-    r"\b(columns|encoding)=(?=\w)": r"--\1 ",
-    r"\b(columns|decimal|thousands|delimiter)=": r"--\1",
-    r"\bn_components\b": "-k",
-    r"\bmax_iter( or tol)?": "--max-iter",
-}
+# Where a flag is not the option's name with hyphens.
+_FLAGS = {"n_components": "-k", "n_threads": "--threads", "random_state": "--seed"}
 
 
-def as_flags(message: str) -> str:
-    for pattern, flag in _FLAGS.items():
-        message = re.sub(pattern, flag, message)
-    return message
+def as_flag(name: str, value: object) -> str:
+    """How the library's messages name an option here."""
+    flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+    if value is False:
+        return flag.replace("--", "--no-", 1)
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
-def _or_auto(kind: Callable[[str], Any]) -> Callable[[str], Any]:
-    def number_or_auto(text: str) -> Any:
-        return text if text == "auto" else kind(text)
+def _number(
+    kind: type, least: float, most: float = 2**31 - 1, *, or_auto: bool = False
+) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if or_auto and text == "auto":
+            return text
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            expected = f"{'an integer' if kind is int else 'a number'} from {least} to {most}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not {expected}" + ", or auto" * or_auto)
+        return value
 
-    return number_or_auto
+    return parse
 
 
-def _names(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True), [])
+_COUNT, _SIZE = _number(int, 1), _number(int, 1, or_auto=True)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(next(csv.reader(text.splitlines(), skipinitialspace=True), ()))
 
 
 def _delimiter(text: str) -> str:
@@ -47,15 +55,17 @@ def _delimiter(text: str) -> str:
 
 def _add_common(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
-    parser.add_argument("--threads", type=int, metavar="N", help="default: all cores")
+    parser.add_argument("--threads", type=_COUNT, metavar="N", help="default: all cores")
 
 
-def _add_fitting(parser: argparse.ArgumentParser, picture: str) -> None:
+def _add_fitting(parser: argparse.ArgumentParser, picture: str, least_steps: int = 1) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="save the result here")
     parser.add_argument("--plot", metavar="FILE", help=f"draw {picture} (.png, .svg or .pdf)")
     parser.add_argument("--plot-spectrum", metavar="FILE", help="draw the spectrum behind the chosen size")
-    parser.add_argument("--max-iter", type=int, metavar="N", help="the most refining steps")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument(
+        "--max-iter", type=_number(int, least_steps), metavar="N", help="the most refining steps"
+    )
+    parser.add_argument("--seed", type=_number(int, 0, 2**63 - 1), default=0, metavar="N")
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +73,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--columns", type=_names, metavar="A,B,3-8", help="the features, by name or by number from 1")
     add("--drop-incomplete", action="store_true", help="leave out rows with a missing value")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
-    add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
+    add("--skip-rows", type=_number(int, 0), default=0, metavar="N", help="lines to pass over at the top")
     add(
         "--delimiter", type=_delimiter, metavar="MARK", help="one character, tab, or space for runs of spaces"
     )
@@ -71,6 +81,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--decimal", default=".", metavar="MARK")
     add("--thousands", metavar="MARK")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="default: UTF-8")
+    add("--zero-based", action=argparse.BooleanOptionalAction, help="whether svmlight's indices count from 0")
 
 
 def _add_text(parser: argparse.ArgumentParser) -> Any:
@@ -94,9 +105,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     mixture = command("mixture", "fit a mixture of spherical clusters")
     mixture.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments")
-    mixture.add_argument(
-        "-k", type=_or_auto(int), default="auto", help="the number of components (default: auto)"
-    )
+    mixture.add_argument("-k", type=_SIZE, default="auto", help="the number of components (default: auto)")
     mixture.add_argument("--variance", choices=["per_component", "shared"], default="per_component")
     _add_fitting(mixture, "the mixture in its leading plane")
     _add_reading(mixture)
@@ -105,11 +114,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     topics.add_argument(
         "data", nargs="+", metavar="CORPUS", help="text files, folders, tables, or matrices of counts"
     )
+    topics.add_argument("-k", type=_SIZE, default=10, help="the number of topics, or auto (default: 10)")
     topics.add_argument(
-        "-k", type=_or_auto(int), default=10, help="the number of topics, or auto (default: 10)"
-    )
-    topics.add_argument(
-        "--alpha0", type=_or_auto(float), default="auto", help="the sum of the prior (default: auto)"
+        "--alpha0",
+        type=_number(float, 0, 10**6, or_auto=True),
+        default="auto",
+        help="the sum of the prior (default: auto)",
     )
     topics.add_argument("--vocabulary", metavar="FILE", help="for a matrix of counts: its words, one a line")
     _add_fitting(topics, "each topic's top words")
@@ -117,16 +127,24 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--stop-words", default="english", metavar="WHICH", help="english (default), none, or a file of words"
     )
-    add("--max-words", type=int, default=50_000, metavar="N", help="the vocabulary's size (default: 50000)")
-    add("--min-documents", type=int, default=2, metavar="N", help="a word must be in this many (default: 2)")
+    add(
+        "--max-words", type=_COUNT, default=50_000, metavar="N", help="the vocabulary's size (default: 50000)"
+    )
+    add(
+        "--min-documents",
+        type=_COUNT,
+        default=2,
+        metavar="N",
+        help="a word must be in this many (default: 2)",
+    )
     _add_reading(topics)
 
     decompose = command("decompose", "decompose a three-way tensor")
     decompose.add_argument("data", nargs=1, metavar="TENSOR", help="a .npy or .npz file; NaN is missing")
-    decompose.add_argument("--rank", type=_or_auto(int), default="auto", metavar="R", help="default: auto")
+    decompose.add_argument("--rank", type=_SIZE, default="auto", metavar="R", help="default: auto")
     decompose.add_argument("--nonnegative", action="store_true")
     decompose.add_argument("--columns", type=_names, metavar="NAME", help="which array of a .npz file")
-    _add_fitting(decompose, "the factors")
+    _add_fitting(decompose, "the factors", least_steps=0)
 
     moments = command("moments", "accumulate moments up to order three")
     moments.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments to merge")
@@ -137,15 +155,23 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     apply.add_argument("model", metavar="MODEL")
     apply.add_argument("data", nargs="+", metavar="DATA")
     apply.add_argument(
-        "-o", "--output", metavar="OUT", help=".csv, .csv.gz or .parquet (default: CSV on standard output)"
+        "-o",
+        "--output",
+        metavar="OUT",
+        help=".csv, .tsv, .csv.gz or .parquet (default: CSV on standard output)",
     )
-    apply.add_argument("--keep", type=_names, default=[], metavar="A,B", help="columns to carry through")
+    apply.add_argument("--keep", type=_names, default=(), metavar="A,B", help="columns to carry through")
     _add_text(apply)
     _add_reading(apply)
 
     arguments = parser.parse_args(argv)
-    others = (
-        getattr(arguments, name, None) for name in ("model", "output", "vocabulary", "plot", "plot_spectrum")
-    )
-    arguments.named_files = [*arguments.data, *filter(None, others)]
+    given = {
+        field.name: getattr(arguments, field.name) for field in fields(Options) if field.name in arguments
+    }
+    try:
+        arguments.reading = Options(**given)
+    except ValueError as error:
+        parser.error(str(error))
+    if arguments.command == "apply" and arguments.json and not arguments.output:
+        parser.error("--json prints a summary, so the rows need a file: add -o")
     return arguments

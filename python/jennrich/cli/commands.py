@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import errno
-import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
@@ -14,38 +12,25 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, decomposition, plot
-from .._atomic import replacing
+from .._messages import FileError
+from .._outputs import replacing
 from ..data import DENSE, open_source
 from ..data.files import Files
-from ..data.files.arrays import load_array
-from ..data.files.paths import naming, suffix_of
+from ..data.files.arrays import read_tensor
+from ..data.files.paths import Listing
+from ..data.files.streams import naming
 from ..data.sample import Sample, sample_of
 from ..moments import Moments
 from ..saving import is_saved, load, save
 from . import inputs
+from .destinations import check_destinations, plot_format
 from .summaries import Facts
 
 
 def _start(arguments: Namespace) -> Files:
-    """Finds the input, and refuses before any work what could not be written, or would destroy it."""
-    files = inputs.files_of(arguments)
-    sources = [
-        *files.paths,
-        *filter(None, (getattr(arguments, name, None) for name in ("model", "vocabulary"))),
-    ]
-    for name in ("output", "plot", "plot_spectrum"):
-        if (path := getattr(arguments, name, None)) is None:
-            continue
-        if Path(path).is_dir() or not Path(path).parent.is_dir():
-            raise OSError(errno.ENOENT, "It is a folder, or its folder does not exist", path)
-        is_input = os.path.exists(path) and any(os.path.samefile(path, source) for source in sources)
-        if is_input and not (arguments.command == "moments" and is_saved(path)):
-            raise ValueError(f"{path}: it is an input too; write to another file")
-        if name != "output":
-            _checks.optional_module("matplotlib", "plot")
-            if suffix_of(Path(path)) not in (".png", ".svg", ".pdf"):
-                raise ValueError(f"{path}: a plot must end in .png, .svg or .pdf")
-    return files
+    listing = Listing(arguments.data)
+    check_destinations(arguments, listing)
+    return Files(tuple(listing.files), arguments.reading)
 
 
 def _fitting_options(arguments: Namespace) -> dict[str, Any]:
@@ -59,14 +44,19 @@ def _finish(arguments: Namespace, result: Any, picture: Callable[[Any], Any]) ->
     for path, draw in ((arguments.plot, picture), (arguments.plot_spectrum, plot.spectrum)):
         if path:
             with replacing(path) as file:
-                draw(result).savefig(file, format=suffix_of(Path(path))[1:], dpi=130)
+                draw(result).savefig(file, format=plot_format(path), dpi=130)
 
 
 def _gather_moments(arguments: Namespace, files: Files) -> Moments:
-    saved = {path: load(path) for path in files.paths if is_saved(path)}
-    rest = Files(tuple(path for path in files.paths if path not in saved), files.options)
+    saved = [path for path in files.paths if is_saved(path)]
+    rest = Files(
+        tuple(path for path in files.paths if not is_saved(path)) if saved else files.paths, files.options
+    )
+    if saved and not rest.paths and files.options.columns is not None:
+        raise ValueError("--columns cannot select from saved moments")
     total = None
-    for path, part in saved.items():
+    for path in saved:
+        part = load(path)
         with naming(path):
             if not isinstance(part, Moments):
                 raise ValueError(f"it holds a {type(part).__name__}, and not data or moments")
@@ -111,41 +101,33 @@ def mixture(arguments: Namespace) -> Facts:
     }
 
 
+def _fit_text(model: Any, arguments: Namespace, files: Files) -> None:
+    from . import text
+
+    if arguments.vocabulary:
+        raise ValueError("--vocabulary names the columns of a matrix of counts; text brings its own words")
+    column = arguments.text_column
+    settings = text.settings_for(arguments.stop_words, column, arguments.encoding)
+    pieces = inputs.prose(arguments, files) if column is None else inputs.text_cells(files, column)
+    batches = (piece.rows for piece in inputs.with_progress(pieces, "documents"))
+    with closing(
+        text.SpooledCorpus(batches, settings, arguments.max_words, arguments.min_documents)
+    ) as corpus:
+        model.fit(corpus.chunks, vocabulary=corpus.vocabulary).tokeniser_ = settings
+
+
 def topics(arguments: Namespace) -> Facts:
     files = _start(arguments)
     from ..topics import LatentDirichletAllocation
-    from . import text
 
     model = LatentDirichletAllocation(
         arguments.k, alpha0=arguments.alpha0, verbose=inputs.on_terminal(), **_fitting_options(arguments)
     )
-    if arguments.text_column is None and not inputs.is_plain_text(files):
-        words = arguments.vocabulary and text.whole_text(
-            Path(arguments.vocabulary), arguments.encoding
-        ).strip().split("\n")
-        try:
-            model.fit(files, vocabulary=words)
-        except ValueError as error:
-            raise ValueError(
-                f"{error}. For text, use --text-column." if "not numbers" in str(error) else error
-            ) from None
+    if arguments.text_column is None and not inputs.is_prose(arguments, files):
+        words = arguments.vocabulary and inputs.whole_text(Path(arguments.vocabulary), arguments.encoding)
+        model.fit(files, vocabulary=words and words.strip().split("\n"))
     else:
-        if arguments.vocabulary:
-            raise ValueError(
-                "--vocabulary names the columns of a matrix of counts; text brings its own words"
-            )
-        settings = text.settings_for(arguments.stop_words, arguments.text_column, arguments.encoding)
-        portions = inputs.with_progress(
-            inputs.documents(arguments, files, arguments.text_column), "documents"
-        )
-        limits = (
-            _checks.integer(arguments.max_words, "--max-words"),
-            _checks.integer(arguments.min_documents, "--min-documents"),
-        )
-        with closing(
-            text.SpooledCorpus((portion.values for portion in portions), settings, *limits)
-        ) as corpus:
-            model.fit(corpus.chunks, vocabulary=corpus.vocabulary).tokeniser_ = settings
+        _fit_text(model, arguments, files)
     _finish(arguments, model.set_params(verbose=False, n_threads=None), plot.topics)
     prevalence = model.components_.sum(axis=1) / model.components_.sum()
     return {
@@ -161,13 +143,12 @@ def topics(arguments: Namespace) -> Facts:
 
 def decompose(arguments: Namespace) -> Facts:
     files = _start(arguments)
-    with naming(files.paths[0]):
-        if len(files.paths) > 1 or suffix_of(files.paths[0]) not in (".npy", ".npz"):
-            raise ValueError("a tensor must be one .npy or .npz file")
-        tensor = load_array(files.paths[0], files.options)
-        result = decomposition.decompose(
-            tensor, arguments.rank, nonnegative=arguments.nonnegative, **_fitting_options(arguments)
-        )
+    if len(files.paths) > 1:
+        raise ValueError("a tensor must be one file")
+    tensor = read_tensor(files.paths[0], files.options)
+    result = decomposition.decompose(
+        tensor, arguments.rank, nonnegative=arguments.nonnegative, **_fitting_options(arguments)
+    )
     _finish(arguments, result, plot.factors)
     components = [{"weight": weight} for weight in result.weights]
     return {"shape": tensor.shape, "rank": len(components), "components": components, "report": result.report}
@@ -188,11 +169,9 @@ def moments(arguments: Namespace) -> Facts:
 def apply(arguments: Namespace) -> Facts | None:
     files, model = _start(arguments), load(arguments.model)
     if not hasattr(model, "report_"):
-        raise ValueError(
-            f"{arguments.model}: it holds a {type(model).__name__}, and not a mixture or a topic model"
+        raise FileError(
+            arguments.model, f"it holds a {type(model).__name__}, and not a mixture or a topic model"
         )
-    if arguments.json and not arguments.output:
-        raise ValueError("--json prints a summary, so the rows need a file: add -o")
     _checks.optional_module("pyarrow", "cli")
     from .applying import apply_model
 

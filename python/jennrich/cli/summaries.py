@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.files.options import listed
+from ..data.files.columns import listed
 
 Facts = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Documents from text files and tables, and their word counts. Tokenising is scikit-learn's."""
+"""Word counts of documents. Tokenising is scikit-learn's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import pickle
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,34 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
-from ..data.files.paths import naming, open_text
-
-_BATCH_DOCUMENTS = 20_000
-_BATCH_CHARACTERS = 1 << 23
-
-
-def _checked(text: str) -> str:
-    if "\0\0" in text or text.count("\0") > len(text) // 4:  # UTF-16 without its mark, or no text at all
-        raise UnicodeError
-    return text
-
-
-def lines_of(path: Path, encoding: str) -> Iterator[list[str]]:
-    with open_text(path, encoding) as file:
-        while lines := file.readlines(_BATCH_CHARACTERS):
-            _checked(lines[0])
-            yield from (lines[i : i + _BATCH_DOCUMENTS] for i in range(0, len(lines), _BATCH_DOCUMENTS))
-
-
-def whole_text(path: Path, encoding: str) -> str:
-    with naming(path), open_text(path, encoding) as file:
-        return _checked(file.read())
-
-
-def in_groups(paths: Iterable[Path], size: int = 256) -> Iterator[list[Path]]:
-    remaining = iter(paths)
-    while group := list(islice(remaining, size)):
-        yield group
+from .inputs import whole_text
 
 
 def settings_for(stop_words: str, text_column: str | None, encoding: str) -> dict[str, Any]:

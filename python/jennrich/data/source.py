@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._checks import Array
+from .._messages import FileError
 from .formats import Format
 
 Summary = TypeVar("Summary")
@@ -62,7 +63,7 @@ def blaming(origin: str) -> Iterator[None]:
     except ValueError as error:
         if not origin:
             raise
-        raise ValueError(f"{origin}: {error}") from None
+        raise FileError(origin, error) from None
 
 
 def add(a: Any, b: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core, corrections
 from .._checks import Array
+from .._messages import option
 from ..algebra import contract
 from ..data import Chunk, Source
 from ..decomposition import solve_symmetric
@@ -67,7 +68,8 @@ def _frame(spectrum: Spectrum, n_components: int) -> tuple[Array, float]:
     if n_components > spectrum.n_varying:
         raise NotIdentifiedError(
             f"Moments identify at most as many components as there are varying features, "
-            f"{spectrum.n_varying}, but n_components is {n_components}. Fit the rows with refine=True."
+            f"{spectrum.n_varying}, but {option('n_components')} is {n_components}. "
+            "Fit the rows with refine=True."
         )
     return spectrum.vectors[:, : n_components - 1], float(np.sqrt(spectrum.values[0]))
 
@@ -114,7 +116,7 @@ def solve(
     except _core.RankDeficientError as error:
         raise NotIdentifiedError(
             f"The moments do not show {k} affinely independent means. "
-            "Lower n_components, or fit the rows with refine=True."
+            f"Lower {option('n_components')}, or fit the rows with refine=True."
         ) from error
 
     # Each vector is (1, mean) but for sampling error, so its first entry corrects its scale.

@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 from .. import _core
 from .._checks import Array
 from .._doubts import is_capped
+from .._messages import option
 from ..data import Chunk
 from .algebraic import Estimate, Mixture
 from .survey import Spectrum
@@ -47,7 +48,7 @@ def contradicted_moments(estimate: Estimate, spectrum: Spectrum) -> str | None:
         return None
     return (
         f"The moments contradict their own estimate: {'; '.join(signs)}. "
-        "Change n_components, or fit the rows with refine=True."
+        f"Change {option('n_components')}, or fit the rows with refine=True."
     )
 
 
@@ -102,7 +103,7 @@ def empty_components(mixture: Mixture, n_rows: int, sample: Chunk | None) -> str
         n_empty = np.count_nonzero(np.bincount(labels, sample.weights, size) == 0)
     if not n_empty:
         return None
-    return f"Of the {size} components, {n_empty} would get no row. Lower n_components."
+    return f"Of the {size} components, {n_empty} would get no row. Lower {option('n_components')}."
 
 
 def twin_components(mixture: Mixture) -> str | None:
@@ -112,7 +113,7 @@ def twin_components(mixture: Mixture) -> str | None:
     of_variances = means.shape[1] * (first / second + second / first - 2) / 2
     if not np.any(of_means + of_variances < _TWIN_DIVERGENCE):
         return None
-    return "Some components are copies of one another. Lower n_components."
+    return f"Some components are copies of one another. Lower {option('n_components')}."
 
 
 def unsuitable_spheres(mixture: Mixture, within: Array, trace: float, spectrum: Spectrum) -> str | None:
@@ -127,5 +128,6 @@ def unsuitable_spheres(mixture: Mixture, within: Array, trace: float, spectrum: 
         return None
     return (
         f"The clusters are far from spherical: {share:.0%} of the variance within them lies in {count} of "
-        f"the {spectrum.n_varying} directions. Put the columns in comparable units, or raise n_components."
+        f"the {spectrum.n_varying} directions. "
+        f"Put the columns in comparable units, or raise {option('n_components')}."
     )

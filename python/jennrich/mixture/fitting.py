@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Array
+from .._messages import option
 from ..data import ArraySource, Chunk, Source
 from ..data.sample import Sample
 from ..moments import Moments
@@ -158,7 +159,9 @@ def fit_moments(moments: Moments, settings: Settings) -> Outcome:
     found = _doubts_without_em(estimate, None, survey, spectrum, settings)
     found.append(doubts.empty_components(fit.mixture, moments.n_samples, None))
     if settings.refine and not report.converged:
-        found.append(f"The fit to the moments did not converge in {report.n_iter} steps. Raise max_iter.")
+        found.append(
+            f"The fit to the moments did not converge in {report.n_iter} steps. Raise {option('max_iter')}."
+        )
     return Outcome(fit, report, found)
 
 
@@ -183,7 +186,8 @@ class _Fitting:
         self.survey = take_survey(source, settings.most, settings.seed, rereading_is_cheap=in_memory)
         if source.n_rows < (settings.n_components or 1):
             raise ValueError(
-                f"n_components is {settings.n_components}, but the data has n_samples={source.n_rows}"
+                f"{option('n_components')} is {settings.n_components}, "
+                f"but the data has n_samples={source.n_rows}"
             )
         self.spectrum = find_spectrum(
             source, self.survey, settings.most + 2, settings.seed, settings.n_threads, rough=settings.refine
@@ -220,7 +224,7 @@ class _Fitting:
         if self.most_for_rows < settings.most:
             found.append(doubts.size_at_the_rows(size, self.most_for_rows))
         if not report.converged:
-            found.append(f"EM did not converge in {report.n_iter} passes. Raise max_iter or tol.")
+            found.append(f"EM did not converge in {report.n_iter} passes. Raise {option('max_iter')}.")
         return Outcome(fit, report, found)
 
     def report(self, fit: Fit) -> MixtureReport:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._doubts import is_capped
+from .._messages import option
 from ..reports import TopicReport
 from .fitting import Settings, Solution
 
@@ -28,7 +29,7 @@ def doubts(solution: Solution, report: TopicReport, settings: Settings, n_fracti
     if not settings.refine:
         yield from _of_the_moments(solution, settings)
     elif not report.converged:
-        yield f"EM did not converge in {report.n_iter} passes. Raise max_iter or tol."
+        yield f"EM did not converge in {report.n_iter} passes. Raise {option('max_iter')}."
 
 
 def _of_the_moments(solution: Solution, settings: Settings) -> Iterator[str]:
@@ -39,7 +40,7 @@ def _of_the_moments(solution: Solution, settings: Settings) -> Iterator[str]:
     if any(value > solution.noise_level for value in solution.spectrum[size:]):
         yield (
             f"The word pairs show more than {size} topics, which the moment estimate mixes up. "
-            "Raise n_components, or use refine=True."
+            f"Raise {option('n_components')}, or use refine=True."
         )
     if solution.residual > _MOST_RESIDUAL:
         yield f"The word triples leave a relative error of {solution.residual:.2f}. Use refine=True."

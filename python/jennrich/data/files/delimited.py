@@ -1,17 +1,17 @@
-"""CSV and its relatives. Python's `csv` reads them, strictly; this decides where the table starts."""
+"""CSV and its relatives. Arrow parses plain, regular lines, and Python's stricter `csv` all others."""
 
 from __future__ import annotations
 
 import csv
+import importlib.util
+import io
 import re
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, islice, pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import chain, islice
 from math import inf
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,229 +19,286 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..._checks import LARGEST_INT
-from .options import Options, tidy
-from .paths import open_text
-from .table import Batch, classify
+from ..._messages import option
+from . import streams
+from .cells import matches
+from .layout import Known, Layout, Rows, find_layout, is_blank, is_comment, likeliest_delimiter, ragged
+from .options import Options
+from .table import HEAD_ROWS, Batch
 
-_HEAD_ROWS = 200
-_BATCH_CHARACTERS = 1 << 22
-
-Rows = list[list[str]]
-
-
-def _is_blank(row: list[str]) -> bool:
-    return not "".join(row).strip()
-
-
-def _is_axis(cells: list[str]) -> bool:
-    """Evenly rising whole numbers, such as years or wavelengths, or the 0, 1 and so on that pandas writes."""
-    steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or cells == ["0", "1"])
+# Of very wide rows, fewer than HEAD_ROWS are judged: about this many cells, of some 16 characters each.
+_HEAD_CELLS, _LEAST_HEAD_ROWS = 1 << 14, 25
+# Arrow gives each block to a thread.
+_ARROW_BLOCK_BYTES = 1 << 21
 
 
-def _usual_width(rows: Rows) -> tuple[int, float]:
-    """The commonest number of cells, and the share of the rows that have it."""
-    widths = Counter(len(row) for row in rows if not _is_blank(row))
-    width = max(widths, key=lambda width: (widths[width], width), default=0)
-    return width, widths[width] / max(1, widths.total())
+def _private_csv_module() -> Any:
+    """The limit on a cell's size belongs to the module, and the usual copy is shared with the caller."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(LARGEST_INT)
+    return module
+
+
+_csv = _private_csv_module()
+
+
+def _parse(lines: Iterable[str], delimiter: str, quotes: bool, *, strict: bool = True) -> Any:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    return _csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)
+
+
+def _take(reader: Any, n_lines_before: int, *, n_rows: float = inf, n_lines: float = inf) -> Rows:
+    """Rows until either limit is reached."""
+    rows: Rows = []
+    try:
+        while len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None:
+            rows.append(row)
+    except _csv.Error as error:
+        raise ValueError(
+            f"by line {n_lines_before + reader.line_num} a quote is out of place ({error}). "
+            f"If quotes are ordinary text here, use {option('quotes', False)}."
+        ) from None
+    return rows
 
 
 class DelimitedTable:
     """
     Args:
-        expected: Names that the caller will ask for. A row that holds one is the header.
+        text: The file's content, if it has been read already. Only then can others be joined to it.
+        is_word2vec: The first line has the number of rows and their width, and each row starts with a word.
     """
 
-    def __init__(self, path: Path, options: Options, expected: Sequence[str | int] = ()) -> None:
-        csv.field_size_limit(LARGEST_INT)
-        self._path, self._options = path, options
-        self._delimiter = options.delimiter or self._likeliest_delimiter()
-        rows = self._head(self._delimiter)
-        self._width = _usual_width(rows)[0]
-        if self._width == 0:
-            raise ValueError("it is empty")
-        if any("\0" in cell for cell in rows[0]):
-            raise UnicodeError
-
-        header = self._find_header(rows, expected)
-        self.has_names, self._n_above = header is not None, 0 if header is None else header + 1
-        self._width = self._width if header is None else len(rows[header])
-        given = [""] * self._width if header is None else [tidy(name) for name in rows[header]]
-        self.names = [name or f"column{i + 1}" for i, name in enumerate(given)]
-        self.head = self._batch(rows[self._n_above :], self._n_above, range(self._width))[0]
-        # A separator at the end of every line leaves a column with neither name nor values.
-        self._void = [
-            i for i, name in enumerate(given) if not name and _is_blank(self.head.columns[i].to_pylist())
-        ]
-        self._void = (
-            self._void if self._void == list(range(self._width - len(self._void), self._width)) else []
-        )
-        for position in self._void:
-            del self.head.columns[position]
-
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        wanted, n_rows, n_empty = [*dict.fromkeys([*positions, *self._void])], self._n_above, 0
+    def __init__(
+        self,
+        path: Path,
+        options: Options,
+        known: Known,
+        text: str | None = None,
+        *,
+        is_word2vec: bool = False,
+    ) -> None:
+        self.paths, self._options = [path], options
+        self._texts = None if text is None else [text]
+        self._n_declared: int | None = None
+        self._first_lines: list[str] | None = None
         with self._open() as file:
-            n_lines = self._take(file, self._delimiter, n_rows=self._n_above)[1]
-            while lines := file.readlines(_BATCH_CHARACTERS):
-                batch, n_read, n_taken = self._unquoted_batch(lines, n_rows, wanted), len(lines), len(lines)
-                if batch is None:
+            lines = file.readlines(16 * _HEAD_CELLS)[:HEAD_ROWS]
+            if len(lines) < _LEAST_HEAD_ROWS:
+                lines += islice(file, _LEAST_HEAD_ROWS - len(lines))
+            streams.checked("".join(lines[:1]))
+        layout = self._word2vec_layout(lines[0]) if is_word2vec else self._find_layout(lines, known)
+        self._layout = layout = layout or Layout(",", True, 0, len(lines), None)
+
+        header = layout.header or [""] * layout.width
+        self._has_rows = layout.n_above < len(lines)
+        self.names = [name or f"column{i + 1}" for i, name in enumerate(header)]
+        self.has_names = layout.header is not None and not is_word2vec
+        self._void = range(layout.width - layout.n_void, layout.width)
+        self.labels = {*self._void, *range(layout.n_row_names)}
+
+    def _word2vec_layout(self, first_line: str) -> Layout:
+        self._n_declared, width = map(int, first_line.split())
+        return Layout(" ", False, width + 1, 1, ["word"] + [""] * width, n_row_names=1)
+
+    def _find_layout(self, lines: list[str], known: Known) -> Layout | None:
+        options = self._options
+        is_quoted = options.quotes and all(line.startswith('"') for line in lines[:2])
+        delimiter = options.delimiter or likeliest_delimiter(
+            lambda mark: list(_parse(lines, mark, options.quotes, strict=False)), is_quoted, options
+        )
+        with self._open() as file:
+            rows = _take(_parse(file, delimiter, options.quotes), options.skip_rows, n_rows=len(lines))
+        return find_layout(rows, delimiter, is_quoted, options, known)
+
+    def join(self, path: Path, text: str) -> bool:
+        """Adds another file's rows, if it starts as this one does."""
+        layout = self._layout
+        if self._texts is None or self._n_declared is not None or not self._has_rows:
+            return False
+        if layout.quotes and self._texts[-1].count('"') % 2:  # it would run on into the next file
+            return False
+        if self._first_lines is None:
+            with self._open() as file:
+                count = self._pass_header(file)
+            self._first_lines = list(islice(io.StringIO(self._texts[0], newline=""), count + 1))
+        file = io.StringIO(text, newline="")
+        lines = list(islice(file, len(self._first_lines)))
+        if not _start_alike(lines, self._first_lines, has_header=layout.header is not None):
+            return False
+        self.paths.append(path)
+        self._texts[-1] = self._texts[-1].rstrip("\r\n") + "\n"
+        self._texts.append(lines[-1] + file.read())
+        return True
+
+    def is_empty(self) -> bool:
+        return not self._layout.width or self._first_rows([0], 1) is None
+
+    def head(self, positions: Sequence[int]) -> Any:
+        n_rows = max(_LEAST_HEAD_ROWS, min(HEAD_ROWS, _HEAD_CELLS // self._layout.width))
+        return self._first_rows(positions, n_rows)
+
+    def _first_rows(self, positions: Sequence[int], count: int) -> Any:
+        with self._open() as file:
+            n_before = self._pass_header(file)
+            reader = _parse(file, self._layout.delimiter, self._layout.quotes)
+            n_rows = self._layout.n_above
+            while rows := _take(reader, n_before, n_rows=count):
+                if batch := self._batch_of(rows, n_rows, positions):
+                    return batch.columns
+                n_rows += len(rows)
+        return None
+
+    def batches(self, positions: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Batch]:
+        layout, n_data_rows = self._layout, 0
+        unused_void = [position for position in self._void if position not in positions]
+        wanted = [*positions, *unused_void]
+        with self._open() as file:
+            n_rows, n_lines = layout.n_above, self._pass_header(file)
+            text = streams.next_block(file)
+            while text:
+                if batch := self._parse_with_arrow(text, n_rows, wanted, numeric):
+                    n_rows += len(batch.row_numbers)
+                    n_lines += len(batch.row_numbers)
+                    text = streams.next_block(file)
+                else:
                     # A quoted cell may run on past the last of these lines.
-                    rows, n_read = self._take(
-                        chain(lines, file), self._delimiter, n_lines=len(lines), n_before=n_lines
-                    )
-                    while (
-                        self._width == 1
-                        and rows
-                        and not rows[-1]
-                        and sum(map(len, lines)) < _BATCH_CHARACTERS
-                    ):
-                        rows.pop()  # blank lines at the end of the file
-                    (batch, n_skipped), n_taken = self._batch(rows, n_rows, wanted), len(rows)
-                    n_empty += n_skipped
-                n_rows, n_lines = n_rows + n_taken, n_lines + n_read
-                if any(not _is_blank(batch.columns[i].to_pylist()) for i in self._void if i not in positions):
-                    raise ValueError("its last column is empty at first, but not later on; give it a name")
-                if len(batch.row_numbers):
-                    yield batch
-        if n_empty:
-            warnings.warn(f"{self._path}: skipped {n_empty} row(s) that hold only separators", stacklevel=1)
+                    lines = io.StringIO(text, newline="").readlines()
+                    reader = _parse(chain(lines, file), layout.delimiter, layout.quotes)
+                    rows = _take(reader, n_lines, n_lines=len(lines))
+                    text = streams.next_block(file)
+                    while not text and rows and not rows[-1]:  # blank lines at the end of the file
+                        rows.pop()
+                    batch = self._batch_of(rows, n_rows, wanted)
+                    n_rows += len(rows)
+                    n_lines += reader.line_num
+                if batch:
+                    n_data_rows += len(batch.row_numbers)
+                    yield _without_void(batch, len(positions))
+        if self._n_declared not in (None, n_data_rows):
+            raise ValueError(f"it declares {self._n_declared:,} vectors, but holds {n_data_rows:,}")
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
-        with open_text(self._path, self._options.encoding, newline="") as file:
+        if self._texts is None:
+            opened: Any = streams.open_text(self.paths[0], self._options.encoding, newline="")
+        else:
+            opened = nullcontext(io.StringIO("".join(self._texts), newline=""))
+        with opened as file:
             for _ in islice(file, self._options.skip_rows):
                 pass
             yield file
 
-    def _take(
-        self,
-        lines: Iterable[str],
-        delimiter: str,
-        *,
-        n_rows: float = inf,
-        n_lines: float = inf,
-        n_before: int = 0,
-        strict: bool = True,
-    ) -> tuple[Rows, int]:
-        """Rows until either limit is reached, and the number of lines that they took."""
-        reader = csv.reader(
-            map(str.strip, lines) if delimiter == " " else lines,
-            delimiter=delimiter,
-            quoting=csv.QUOTE_MINIMAL if self._options.quotes else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
-        )
-        rows: Rows = []
-        try:
-            while (
-                len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None
-            ):
-                rows.append(row)
-        except csv.Error as error:
-            line = self._options.skip_rows + n_before + reader.line_num
-            raise ValueError(
-                f"by line {line} a quote is out of place ({error}). "
-                "If quotes are ordinary text here, use quotes=False."
-            ) from None
-        return rows, reader.line_num
+    def _pass_header(self, file: TextIO) -> int:
+        """Returns the number of lines that have been read."""
+        reader = _parse(file, self._layout.delimiter, self._layout.quotes)
+        _take(reader, self._options.skip_rows, n_rows=self._layout.n_above)
+        return self._options.skip_rows + int(reader.line_num)
 
-    def _unquoted_batch(self, lines: list[str], n_before: int, positions: list[int]) -> Batch | None:
-        """Arrow is much faster, but merges rows at a stray quote. So it gets only plain, regular lines."""
-        text = "".join(lines)
-        if '"' in text or self._delimiter == " " or not self._delimiter.isascii() or self._width == 1:
+    def _parse_with_arrow(
+        self, text: str, n_before: int, positions: list[int], numeric: Collection[int]
+    ) -> Batch | None:
+        """None unless each line is a full row. Arrow would merge rows at a stray quote."""
+        layout, options = self._layout, self._options
+        if not layout.delimiter.isascii() or (
+            layout.delimiter == " " and layout.has_comments and "#" in text
+        ):
             return None
-        names = [str(i) for i in range(self._width)]
-        chosen = {names[i]: pa.string() for i in positions}
+        if layout.delimiter == " " and (" \n" in text or "  " in text or text.startswith(" ")):
+            if layout.quotes and '"' in text:
+                return None
+            text = re.sub(r"(?m)^ | $", "", re.sub(r"  +", " ", text))
+        block = pa.array([text], pa.large_string())
+        if layout.quotes and '"' in text and not matches(block, _well_quoted(layout.delimiter))[0]:
+            return None
+
+        plain = options.decimal.isascii() and not options.thousands
+        types = {str(i): pa.float64() if plain and i in numeric else pa.string() for i in positions}
+        n_lines = (text.count("\n") or text.count("\r")) + (text[-1:] not in "\r\n")
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(text.encode()),
+                block.buffers()[2],
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=min(4 * len(text), LARGEST_INT), column_names=names
+                    block_size=_ARROW_BLOCK_BYTES, column_names=list(map(str, range(layout.width)))
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.delimiter, quote_char='"' if layout.quotes else False
+                ),
                 pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=chosen, include_columns=list(chosen)
+                    check_utf8=False,
+                    decimal_point=options.decimal if plain else ".",
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=["", "NA"],
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        columns = {i: table[names[i]].chunk(0) for i in positions} if len(table) == len(lines) else {}
-        if " " in text:
-            columns = {i: pc.ascii_ltrim(column, " ") for i, column in columns.items()}
-        if not columns or pc.min(pc.binary_length(columns[positions[0]])).as_py() == 0:
+        if len(table) != n_lines:
             return None
-        return Batch(columns, np.arange(len(lines)) + n_before + self._options.skip_rows + 1)
-
-    def _head(self, delimiter: str, *, strict: bool = True) -> Rows:
-        with self._open() as file:
-            return self._take(file, delimiter, n_rows=_HEAD_ROWS, strict=strict)[0]
-
-    def _likeliest_delimiter(self) -> str:
-        """The one that cuts the most rows alike. A comma comes last, since it may be a decimal mark."""
-        cuts = {
-            mark: _usual_width(self._head(mark, strict=False))
-            for mark in "\t;|,"
-            if mark != self._options.decimal
-        }
-        best = max(cuts, key=lambda mark: (cuts[mark][0] > 1) * cuts[mark][1])
-        if cuts[best][0] > 1:
-            return best
-        # Spaces part the words of a text too, so they count only if most of the pieces are numbers.
-        rows = self._head(" ", strict=False)
-        numbers, words = classify(pa.array(chain(*rows), pa.string()), self._options)
-        return " " if _usual_width(rows)[0] > 1 and numbers.sum() > words.sum() else [*cuts][-1]
-
-    def _find_header(self, rows: Rows, expected: Sequence[str | int]) -> int | None:
-        """The first row that names the most columns of numbers. Any rows above it are titles."""
-        first = next(i for i, row in enumerate(rows) if not _is_blank(row))
-        if self._options.header is not None:
-            return first if self._options.header else None
-        cells = [(row + [""] * self._width)[: self._width] for row in rows]
-        numbers, words = (
-            kind.reshape(len(rows), -1) for kind in classify(pa.array(chain(*cells)), self._options)
+        if layout.delimiter != " " and " " in text:
+            trimmed = [pc.ascii_ltrim(c, " ") if c.type == pa.string() else c for c in table.columns]
+            table = pa.table(trimmed, table.column_names)
+        may_be_blank = table[0].null_count or (
+            table[0].type == pa.string() and pc.min(table[0]).as_py() == ""
         )
-        numeric = numbers.sum(axis=0) >= np.maximum(words.sum(axis=0) / 2, 1)
-        is_data = numbers[:, numeric].sum(axis=1) > numeric.sum() / 2
-        n_above = int(is_data.argmax()) if is_data.any() else min(len(rows), first + 10)
+        if may_be_blank and matches(block, _blank_row(layout.delimiter))[0]:
+            return None
+        return Batch(table, np.arange(n_lines) + n_before + options.skip_rows + 1)
 
-        names = {
-            tidy(name).casefold()
-            for name in expected
-            if isinstance(name, str) and not re.fullmatch(r"[\d-]+", name)
-        }
-        for i in range(min(n_above + 1, len(rows))):
-            if len(rows[i]) == self._width and names & {tidy(cell).casefold() for cell in rows[i]}:
-                return i
-        if not is_data.any():
-            return first
-        fullest = int(words[:n_above, numeric].sum(axis=1).argmax()) if n_above else first
-        has_words, has_numbers = words[fullest, numeric].any(), numbers[fullest, numeric].any()
-        labels, below = (
-            [cell for cell in row if cell.strip().isdecimal()] for row in [*rows, []][fullest : fullest + 2]
-        )
-        is_axis = len(labels) == numbers[fullest].sum() and _is_axis(labels) and not _is_axis(below)
-        if (has_words and has_numbers) or (is_axis and not has_words):
-            raise ValueError(
-                f"row {fullest + 1 + self._options.skip_rows} could be column names or data: "
-                f"{self._delimiter.join(rows[fullest])[:60]!r}. Say which with header=True or header=False."
-            )
-        return fullest if has_words else None
+    def _batch_of(self, rows: Rows, n_before: int, positions: Sequence[int]) -> Batch | None:
+        """Blank lines and comments are left out, but rows of bare delimiters keep their place."""
+        layout = self._layout
+        kept, numbers, blank = [], [], []
+        for number, row in enumerate(rows, n_before + self._options.skip_rows + 1):
+            is_empty = layout.width > 1 and is_blank(row)
+            if (is_empty and len(row) < 2) or (
+                layout.has_comments and is_comment(row, layout.delimiter, layout.width)
+            ):
+                continue
+            if is_empty or not row:  # in a single column, a blank line is an empty cell
+                row = [""] * layout.width
+            if len(row) != layout.width:
+                raise ragged(row, number, layout.width, layout.delimiter)
+            kept.append(row)
+            numbers.append(number)
+            blank.append(is_empty)
+        if not kept:
+            return None
+        columns = list(zip(*kept, strict=True))
+        table = pa.table([pa.array(columns[i], pa.string()) for i in positions], list(map(str, positions)))
+        return Batch(table, np.array(numbers), np.array(blank) if any(blank) else None)
 
-    def _batch(self, rows: Rows, n_before: int, positions: Sequence[int]) -> tuple[Batch, int]:
-        """Also counts the rows of bare separators, which it leaves out, as it does blank lines."""
-        numbers, n_empty = np.arange(len(rows)) + n_before + self._options.skip_rows + 1, 0
-        if self._width == 1:  # here a blank line is an empty cell
-            rows = [row or [""] for row in rows]
-        if set(map(len, rows)) != {self._width} or (self._width > 1 and [""] * self._width in rows):
-            kept = [i for i, row in enumerate(rows) if self._width == 1 or not _is_blank(row)]
-            n_empty = sum(len(row) > 1 and _is_blank(row) for row in rows)
-            rows, numbers = [rows[i] for i in kept], numbers[kept]
-            for row, number in zip(rows, numbers, strict=True):
-                if len(row) != self._width:
-                    raise ValueError(
-                        f"row {number} has {len(row)} cell(s) where {self._width} are expected: "
-                        f"{self._delimiter.join(row)[:60]!r}. Correct it, or see delimiter= and skip_rows=."
-                    )
-        columns = list(zip(*rows, strict=True)) or [()] * self._width
-        return Batch({i: pa.array(columns[i], pa.string()) for i in positions}, numbers), n_empty
+
+def _start_alike(lines: list[str], others: list[str], *, has_header: bool) -> bool:
+    """For two files' lines up to the first row of data. Only their comments may differ."""
+    if len(lines) != len(others):
+        return False
+    above = list(zip(lines[:-1], others[:-1], strict=True))
+    if not all(a == b or (a.startswith("# ") and b.startswith("# ")) for a, b in above):
+        return False
+    # Without a header, a first row that is spelt otherwise must be judged for itself.
+    return lines[-2] == others[-2] if has_header else ("." in lines[-1]) == ("." in others[-1])
+
+
+def _well_quoted(delimiter: str) -> str:
+    """A pattern for lines in which a cell that starts with a quote ends with one."""
+    mark = re.escape(delimiter)
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{mark}\r\n][^{mark}\r\n]*)?)'
+    return rf"\A{cell}(?:[{mark}\r\n]{cell})*\z"
+
+
+def _blank_row(delimiter: str) -> str:
+    return rf'(?:\A|[\r\n])[ "{re.escape(delimiter)}]+(?:\z|[\r\n])'
+
+
+def _without_void(batch: Batch, n_wanted: int) -> Batch:
+    if batch.columns.num_columns == n_wanted:
+        return batch
+    if any(matches(column, r"\S").any() for column in batch.columns.columns[n_wanted:]):
+        raise ValueError("its last column is empty at first, but not later on; give it a name")
+    return batch._replace(columns=batch.columns.select(range(n_wanted)))
