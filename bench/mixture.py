@@ -1,11 +1,13 @@
 """Gaussian mixtures, beside scikit-learn's GaussianMixture and KMeans, and faiss's k-means."""
 
+import sys
 from functools import partial
 
 import faiss
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_sample_images
+from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.mixture import GaussianMixture
 
 import jennrich as jr
@@ -53,15 +55,30 @@ def fit() -> None:
     show("geometric mean", "", *map(geometric_mean, zip(*ratios, strict=True)))
 
 
+def image_patches(count: int) -> np.ndarray:
+    """Squares of 8 x 8 pixels from the two photographs that come with scikit-learn."""
+    parts = [
+        extract_patches_2d(image, (8, 8), max_patches=count // 2, random_state=0)
+        for image in load_sample_images().images
+    ]
+    return np.concatenate(parts).reshape(-1, 192).astype(float)
+
+
 def real() -> None:
-    heading("digits, k = 10", "ms", "mean log-likelihood")
-    rows, peer = load_digits().data, partial(GaussianMixture, 10, covariance_type="spherical", random_state=0)
-    for name, model in {
-        "jennrich": jr.SphericalGaussianMixture(10),
-        "one start": peer(),
-        "ten starts": peer(n_init=10),
-    }.items():
-        show(name, timed(partial(model.fit, rows))[1] * 1e3, f"{model.score(rows):.3f}")
+    """Name .npy files as PATH:K to time those instead."""
+    heading("data, k", "ms", "times one start of GaussianMixture", "mean log-likelihood", "the peer's")
+    patches, ratios = image_patches(30_000), []
+    cases = [("digits", load_digits().data, 10), *(("image patches", patches, k) for k in (16, 64, 128))]
+    if given := [argument.rsplit(":", 1) for argument in sys.argv[1:] if ":" in argument]:
+        cases = [(path, np.load(path), int(k)) for path, k in given]
+    for name, rows, k in cases:
+        ours, seconds = timed(partial(jr.SphericalGaussianMixture(k).fit, rows))
+        peer, peer_seconds = timed(
+            partial(GaussianMixture(k, covariance_type="spherical", random_state=0).fit, rows)
+        )
+        ratios.append(peer_seconds / seconds)
+        show(f"{name}, {k}", seconds * 1e3, ratios[-1], f"{ours.score(rows):.2f}", f"{peer.score(rows):.2f}")
+    show("geometric mean", "", geometric_mean(ratios), "", "")
 
 
 def predict() -> None:

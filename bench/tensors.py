@@ -1,11 +1,16 @@
-"""CP decomposition, beside TensorLy's default `parafac`. Name .npy files as PATH:RANK to time those too."""
+"""CP decomposition, beside TensorLy's default `parafac`.
+
+Name .npy files as PATH:RANK to time those too, or as PATH:RANK+ for a non-negative fit.
+"""
 
 import sys
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from tensorly import cp_to_tensor
-from tensorly.decomposition import parafac
+from tensorly.decomposition import non_negative_parafac, non_negative_parafac_hals, parafac
 
 import jennrich as jr
 from tests import planted
@@ -21,13 +26,19 @@ PLANTED = [
 ]
 
 
-def race(problems: dict[str, tuple[np.ndarray, int]]) -> None:
+def with_tensorly(T: np.ndarray, rank: int, nonnegative: bool) -> Callable[[], Any]:
+    if np.isnan(T).any():
+        fit = non_negative_parafac if nonnegative else parafac
+        return partial(fit, np.nan_to_num(T), rank, mask=np.isfinite(T).astype(float), random_state=0)
+    return partial(non_negative_parafac_hals if nonnegative else parafac, T, rank, random_state=0)
+
+
+def race(problems: dict[str, tuple[np.ndarray, int, bool]]) -> None:
     heading("tensor", "rank", "ms", "times TensorLy", "relative error", "TensorLy's")
     ratios = []
-    for name, (T, rank) in problems.items():
-        mask = np.isfinite(T).astype(float) if np.isnan(T).any() else None
-        ours, seconds = timed(partial(jr.decompose, T, rank))
-        peer, peer_seconds = timed(partial(parafac, np.nan_to_num(T), rank, mask=mask, random_state=0))
+    for name, (T, rank, nonnegative) in problems.items():
+        ours, seconds = timed(partial(jr.decompose, T, rank, nonnegative=nonnegative))
+        peer, peer_seconds = timed(with_tensorly(T, rank, nonnegative))
         ratios.append(peer_seconds / seconds)
         show(
             name,
@@ -43,12 +54,12 @@ def race(problems: dict[str, tuple[np.ndarray, int]]) -> None:
 def speed() -> None:
     race(
         {
-            f"{case[0]}, noise {case[2]}, collinearity {case[3]}": (planted.tensor(*case)[0], case[1])
+            f"{case[0]}, noise {case[2]}, collinearity {case[3]}": (planted.tensor(*case)[0], case[1], False)
             for case in PLANTED
         }
     )
     if given := [argument.rsplit(":", 1) for argument in sys.argv[1:] if ":" in argument]:
-        race({f"{path}:{rank}": (np.load(path), int(rank)) for path, rank in given})
+        race({f"{path}:{rank}": (np.load(path), int(rank.rstrip("+")), "+" in rank) for path, rank in given})
 
 
 def fit_large(missing: float) -> tuple[float, float]:

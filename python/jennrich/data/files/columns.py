@@ -38,6 +38,8 @@ def as_spans(positions: Sequence[int]) -> str:
 
 def locate(wanted: Sequence[str | int], names: Sequence[str], *, by_number: bool = True) -> list[int]:
     """The positions of the `wanted` columns. A name comes before a number that is spelt alike."""
+    if not wanted:
+        return []
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
     for position, name in enumerate(names):

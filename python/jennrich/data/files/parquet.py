@@ -110,7 +110,7 @@ class ParquetTable:
         self._n_stored = len(fields)
         if self._range and str(self._range["name"]) not in fields:
             fields.append(str(self._range["name"]))
-        if not set(map(folded, fields)).issuperset(name for name in wanted if "[" not in name):
+        if wanted and not set(map(folded, fields)).issuperset(name for name in wanted if "[" not in name):
             fields += [name for name in partitions.names if name not in fields]
         self._fields, self.names = fields, [tidy(name) for name in fields]
         self.labels = {i for i, name in enumerate(fields) if name in index or i >= self._n_stored}
