@@ -15,8 +15,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import jennrich as jr
 from jennrich.data import COUNTS, open_source
-from jennrich.topics.census import take_census
-from jennrich.topics.em import EM, SMOOTHING, Fit
+from jennrich.models.topics.census import take_census
+from jennrich.models.topics.em import EM, SMOOTHING, Fit
 from tests import planted
 
 from .timing import heading, megabytes, reset_peak, run, show, timed

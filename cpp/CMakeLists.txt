@@ -30,7 +30,10 @@ add_library(jennrich STATIC
   src/runtime/container.cpp
   src/runtime/machine.cpp
   src/runtime/memory.cpp
-  src/runtime/team.cpp
+  src/runtime/team.cpp)
+
+# Tensors
+target_sources(jennrich PRIVATE
   src/tensor/choose_rank.cpp
   src/tensor/compress.cpp
   src/tensor/contract.cpp
@@ -45,7 +48,9 @@ add_library(jennrich STATIC
   src/tensor/residual.cpp
   src/tensor/search.cpp
   src/tensor/symmetric.cpp
-  src/tensor/uniqueness.cpp)
+  src/tensor/uniqueness.cpp
+)
+
 add_library(jennrich::jennrich ALIAS jennrich)
 jennrich_configure(jennrich)
 jennrich_use_eigen(jennrich)
@@ -54,6 +59,26 @@ target_include_directories(jennrich PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(jennrich PRIVATE Threads::Threads)
+
+# The models serve the Python layer only, so they are not part of the installed library.
+add_library(jennrich_models STATIC EXCLUDE_FROM_ALL src/moments/checksum.cpp)
+jennrich_configure(jennrich_models)
+jennrich_use_eigen(jennrich_models)
+target_link_libraries(jennrich_models PUBLIC jennrich)
+
+# Mixtures
+target_sources(jennrich_models PRIVATE
+  src/models/mixture/gaussian.cpp
+  src/models/mixture/splits.cpp
+  src/moments/scatter.cpp
+)
+
+# Topics
+target_sources(jennrich_models PRIVATE
+  src/models/topics/gibbs.cpp
+  src/models/topics/topics.cpp
+  src/models/topics/word_moments.cpp
+)
 
 if(JENNRICH_PYTHON)
   add_subdirectory(bindings)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
 import planted
-from jennrich.topics import census
+from jennrich.models.topics import census
 
 
 @pytest.fixture(scope="module", autouse=True)

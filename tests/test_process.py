@@ -73,7 +73,8 @@ except KeyboardInterrupt:
 @linux_only
 def test_input_past_the_limits_is_refused_under_a_memory_cap(python):
     code = """
-import resource, numpy as np, scipy.sparse as sp, jennrich as jr, jennrich.topics, jennrich.mixture
+import resource, numpy as np, scipy.sparse as sp, jennrich as jr
+import jennrich.models.topics, jennrich.models.mixture
 resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
 tall, wide = np.ones((50_000, 1)), sp.csr_array(([3], [0], [0, 1]), (1, 2**31 - 1))
 for call in (

@@ -7,8 +7,8 @@ from sklearn.datasets import make_blobs
 import jennrich as jr
 import planted
 from jennrich import LatentDirichletAllocation, SphericalGaussianMixture, _core
-from jennrich.mixture import algebraic as mixture_algebra
-from jennrich.topics import algebraic as topic_algebra
+from jennrich.models.mixture import algebraic as mixture_algebra
+from jennrich.models.topics import algebraic as topic_algebra
 
 ignoring_doubts = pytest.mark.filterwarnings("ignore::jennrich.FitWarning")
 

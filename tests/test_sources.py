@@ -12,7 +12,7 @@ import planted
 from jennrich import _threads
 from jennrich.data import COUNTS, DENSE, Chunk, open_source
 from jennrich.data.sample import Sample, sample_of
-from jennrich.topics import census
+from jennrich.models.topics import census
 
 
 @pytest.fixture(autouse=True)

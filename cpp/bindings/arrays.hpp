@@ -1,25 +1,13 @@
 // NumPy arrays as the library's views and back, without copies.
 #pragma once
 
-#include <pybind11/complex.h>
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
-#include "interpreter.hpp"
-#include "jennrich/jennrich.hpp"
-#include "runtime/errors.hpp"
+#include "border.hpp"
 
 namespace jennrich::bindings {
 
 using OptionalArray = std::optional<py::array>;
 /// Dense rows, their weights, and the number of the first row.
 using Block = std::tuple<py::array, OptionalArray, Index>;
-
-template <class T>
-bool holds(const py::array& array) {
-  return array.dtype().equal(py::dtype::of<T>());
-}
 
 template <class T, std::size_t N>
 View<T, N> view(const py::array& array) {
@@ -51,24 +39,11 @@ inline Rows rows_of(const py::array& array) {
 }
 
 template <class T, std::size_t N>
-py::array to_numpy(Array<T, N> array) {
-  auto owned = std::make_unique<Array<T, N>>(std::move(array));
-  const py::capsule owner(owned.get(), [](void* pointer) { delete static_cast<Array<T, N>*>(pointer); });
-  const Array<T, N>* kept = owned.release();
-  return py::array_t<T>(kept->shape(), kept->data(), owner);
-}
-
-template <class T, std::size_t N>
 Array<T, N> copy_of(const py::array& array) {
   const auto contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>(array);
   Array<T, N> result(view<T, N>(py::array(contiguous)).shape);
   std::copy_n(contiguous.data(), result.size(), result.data());
   return result;
 }
-
-void bind_tensors(py::module_& module);
-void bind_moments(py::module_& module);
-void bind_gaussian(py::module_& module);
-void bind_topics(py::module_& module);
 
 }  // namespace jennrich::bindings

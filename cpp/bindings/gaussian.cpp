@@ -1,4 +1,4 @@
-#include "passes/gaussian.hpp"
+#include "models/mixture/gaussian.hpp"
 
 #include "arrays.hpp"
 

@@ -1,7 +1,7 @@
-#include "passes/topics.hpp"
+#include "models/topics/topics.hpp"
 
 #include "arrays.hpp"
-#include "passes/word_moments.hpp"
+#include "models/topics/word_moments.hpp"
 
 namespace jennrich::bindings {
 namespace {

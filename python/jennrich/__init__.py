@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from . import _threads, corrections
 from ._core import instruction_set
-from .algebra import contract, khatri_rao, unfold
-from .decomposition import Decomposition, SymmetricDecomposition, decompose, decompose_symmetric
 from .moments import Moments
 from .reports import FitWarning
+from .tensors.algebra import contract, khatri_rao, unfold
+from .tensors.decomposition import Decomposition, SymmetricDecomposition, decompose, decompose_symmetric
 from .whitening import Whitening, whiten
 
 if TYPE_CHECKING:
     from .data.files import read
-    from .mixture import SphericalGaussianMixture
+    from .models.mixture import SphericalGaussianMixture
+    from .models.topics import LatentDirichletAllocation
     from .saving import load, save
-    from .topics import LatentDirichletAllocation
 
 __version__ = "0.1.0"
 
@@ -23,8 +23,8 @@ _threads.read_thread_limit()
 
 # These load on first use, since scikit-learn alone takes a second to import.
 _HOMES = {
-    "LatentDirichletAllocation": ".topics",
-    "SphericalGaussianMixture": ".mixture",
+    "LatentDirichletAllocation": ".models.topics",
+    "SphericalGaussianMixture": ".models.mixture",
     "load": ".saving",
     "read": ".data.files",
     "save": ".saving",

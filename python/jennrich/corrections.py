@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from ._checks import Array
-from .algebra import contract
+from .tensors.algebra import contract
 from .whitening import whiten
 
 __all__ = [

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
-from .decomposition import Decomposition, SymmetricDecomposition
+from .tensors.decomposition import Decomposition, SymmetricDecomposition
 
 __all__ = ["factors", "mixture", "spectrum", "topics"]
 

@@ -7,7 +7,7 @@
 #include "kernels/kernels.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/team.hpp"
+#include "runtime/reduce.hpp"
 
 namespace jennrich {
 
@@ -125,17 +125,7 @@ inline Blocks segments_of(Index n_rows, Index capacity, double cost_per_row, Ind
 template <class Make, class Add, class Drain>
 void for_each_panel(Team& team, Index n_rows, Index capacity, double cost_per_row, Index n_sums, Make make,
                     Add add, Drain drain) {
-  const Blocks segments = segments_of(n_rows, capacity, cost_per_row, n_sums);
-  PerWorker states(team, make);
-  team.for_each_ordered(
-      segments.count(),
-      [&](Index segment, int worker) {
-        for (Index first = segments.begin(segment); first < segments.end(segment); first += capacity) {
-          team.checkpoint();
-          add(states[worker], first, std::min(capacity, segments.end(segment) - first));
-        }
-      },
-      [&](Index, int worker) { drain(states[worker]); });
+  reduce(team, segments_of(n_rows, capacity, cost_per_row, n_sums), capacity, make, add, drain);
 }
 
 }  // namespace jennrich

@@ -55,6 +55,8 @@ class Team {
 
   /// A point at which long work may be cancelled. Any worker may call it.
   void checkpoint();
+  /// For a worker that waits on another.
+  void wait_briefly();
   bool is_cancellable() const { return bool(execution_.poll); }
 
   /// Calls body(task, worker) for each task. A loop inside another runs on the thread that reaches it.
@@ -98,7 +100,6 @@ class Team {
   void take_tasks(int worker);
   void record_failure();
   void serve(int worker);
-  void wait_briefly();
 
   const Execution& execution_;
   const CheckpointScope scope_{this};

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks, decomposition, plot
+from .. import _checks, plot
 from .._messages import FileError
 from .._outputs import replacing
 from ..data import DENSE, open_source
@@ -22,6 +22,7 @@ from ..data.files.streams import naming
 from ..data.sample import Sample, sample_of
 from ..moments import Moments
 from ..saving import is_saved, load, save
+from ..tensors import decomposition
 from . import inputs
 from .destinations import check_destinations, plot_format
 from .summaries import Facts
@@ -79,7 +80,7 @@ def _some_rows(files: Files) -> Any:
 
 def mixture(arguments: Namespace) -> Facts:
     files = _start(arguments)
-    from ..mixture import SphericalGaussianMixture
+    from ..models.mixture import SphericalGaussianMixture
 
     from_moments = any(is_saved(path) for path in files.paths)
     model = SphericalGaussianMixture(
@@ -118,7 +119,7 @@ def _fit_text(model: Any, arguments: Namespace, files: Files) -> None:
 
 def topics(arguments: Namespace) -> Facts:
     files = _start(arguments)
-    from ..topics import LatentDirichletAllocation
+    from ..models.topics import LatentDirichletAllocation
 
     model = LatentDirichletAllocation(
         arguments.k, alpha0=arguments.alpha0, verbose=inputs.on_terminal(), **_fitting_options(arguments)

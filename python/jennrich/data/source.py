@@ -67,8 +67,10 @@ def blaming(origin: str) -> Iterator[None]:
 
 
 def add(a: Any, b: Any) -> Any:
-    """Merges summaries that are sums, or tuples of sums."""
-    return tuple(map(add, a, b)) if isinstance(a, tuple) else a + b
+    """Merges summaries that are sums, or tuples of sums. A named tuple stays one."""
+    if not isinstance(a, tuple):
+        return a + b
+    return getattr(a, "_make", tuple)(map(add, a, b))
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import reports
-from ..decomposition import Decomposition, SymmetricDecomposition
 from ..moments import Moments
+from ..tensors.decomposition import Decomposition, SymmetricDecomposition
 from .schema import Figure, Flag, Floats, Integer, ListOf, Number, OneOf, Record, Text, optional
 
 # Shares that were rounded to float32 still sum to one within this.

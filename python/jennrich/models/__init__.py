@@ -1,0 +1,1 @@
+"""The models. Each has a folder, with its moment start and its estimator."""

@@ -1,0 +1,43 @@
+"""What the two models share as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..data import Source, is_in_memory, open_source
+from ..data.formats import Format
+
+
+class MomentModel(BaseEstimator):
+    n_threads: int | None
+    verbose: bool
+    _format: Format
+
+    def _prepare(self) -> None:
+        """Derives any private state from the public attributes, after fitting or loading."""
+
+    def _source_to_fit(self, X: Any, sample_weight: Any = None) -> Source:
+        return open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose))
+
+    def _remember_features(self, n_features: int, columns: tuple[str, ...] | None) -> None:
+        self.n_features_in_ = n_features
+        self.__dict__.pop("feature_names_in_", None)
+        if columns:
+            self.feature_names_in_ = np.array(columns, object)
+
+    def _source_to_apply(self, X: Any, sample_weight: Any = None) -> Source:
+        if "n_features_in_" not in vars(self):
+            check_is_fitted(self)
+        source = open_source(
+            X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True
+        )
+        columns = getattr(self, "feature_names_in_", None)
+        # The numbers of a list column have names, x[0] and so on, that no array is expected to carry.
+        if is_in_memory(X) and (source.columns or (columns is not None and not columns[0].endswith("[0]"))):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        source.expect(self.n_features_in_, columns, type(self).__name__)
+        return source

@@ -1,0 +1,1 @@
+"""Tensors: their algebra and their decompositions."""
