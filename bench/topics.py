@@ -15,8 +15,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import jennrich as jr
 from jennrich.data import COUNTS, open_source
-from jennrich.models.topics.census import take_census
-from jennrich.models.topics.em import EM, SMOOTHING, Fit
+from jennrich.models.topics.corpus import open_corpus
+from jennrich.models.topics.em import TopicEM
+from jennrich.models.topics.parameters import SMOOTHING, TopicCounts, TopicOptions
 from tests import planted
 
 from .timing import heading, megabytes, reset_peak, run, show, timed
@@ -88,11 +89,15 @@ def with_tomotopy(counts: sp.csr_array, k: int) -> tuple[np.ndarray, float]:
 
 def from_random(counts: sp.csr_array, k: int, n_passes: int) -> np.ndarray:
     """The same refinement, without the moments."""
-    census = take_census(open_source(counts, COUNTS), 0)
+    statistics = open_corpus(open_source(counts, COUNTS), seed=0).statistics
     halves = [open_source(counts[first::2], COUNTS) for first in (0, 1)]
-    start = census.word_counts[:, None] * np.random.default_rng(0).exponential(size=(counts.shape[1], k))
-    fit = EM(True, None, 1.0, 0, n_passes, -np.inf).run(halves, census, Fit(start, np.full(k, 1 / k), 1.0))
-    return fit.counts.T + SMOOTHING
+    noise = np.random.default_rng(0).exponential(size=(counts.shape[1], k))
+    start = TopicCounts(statistics.word_counts[:, None] * noise, np.full(k, 1 / k), alpha0=1.0)
+    options = TopicOptions(
+        n_components=k, max_components=k, alpha0=None, refine=True, max_iter=n_passes, tol=0.0, seed=0
+    )
+    em = TopicEM(start, halves, statistics, options=options, count_scale=1.0, alpha0_anchor=None)
+    return em.run().fitted.counts.T + SMOOTHING
 
 
 def fit() -> None:

@@ -75,8 +75,11 @@ target_sources(jennrich_models PRIVATE
 
 # Topics
 target_sources(jennrich_models PRIVATE
+  src/models/topics/expectation.cpp
   src/models/topics/gibbs.cpp
-  src/models/topics/topics.cpp
+  src/models/topics/maximisation.cpp
+  src/models/topics/posteriors.cpp
+  src/models/topics/word_counts.cpp
   src/models/topics/word_moments.cpp
 )
 

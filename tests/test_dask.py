@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jennrich as jr
 import planted
-from jennrich.models.topics import census
+from jennrich.models.topics import corpus as topic_corpus
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -39,7 +39,7 @@ def test_a_frame_of_unknown_length(rows, mixture):
 
 
 def test_topics_from_sparse_blocks(counts, lda, monkeypatch):
-    monkeypatch.setattr(census, "SAMPLE_BYTES", 1 << 17)
+    monkeypatch.setattr(topic_corpus, "SAMPLE_BYTES", 1 << 17)
     array = da.from_array(counts, chunks=(900, -1), asarray=False)
     model = jr.LatentDirichletAllocation(5).fit(array)
     assert planted.line_up(model.get_topics(), lda.get_topics(), "cityblock")[1] < 0.03

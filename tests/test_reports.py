@@ -225,8 +225,8 @@ def test_a_falling_likelihood_is_not_convergence(counts, monkeypatch):
     expectation, falls = _core.topic_expectation, iter(range(100))
 
     def falling(*arguments):
-        total, *sums = expectation(*arguments)
-        return total - next(falls) * float(counts.sum()), *sums
+        sums = expectation(*arguments)
+        return sums._replace(log_likelihood=sums.log_likelihood - next(falls) * float(counts.sum()))
 
     monkeypatch.setattr(_core, "topic_expectation", falling)
     with pytest.warns(jr.FitWarning, match="did not converge in 6"):

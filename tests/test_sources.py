@@ -12,7 +12,7 @@ import planted
 from jennrich import _threads
 from jennrich.data import COUNTS, DENSE, Chunk, open_source
 from jennrich.data.sample import Sample, sample_of
-from jennrich.models.topics import census
+from jennrich.models.topics import corpus as topic_corpus
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +39,7 @@ def test_a_stream_sorted_by_class_gives_the_arrays_mixture(k):
 
 @pytest.mark.parametrize("sample_bytes", [1 << 17, 1 << 25])
 def test_a_stream_gives_the_arrays_topics(counts, lda, monkeypatch, sample_bytes):
-    monkeypatch.setattr(census, "SAMPLE_BYTES", sample_bytes)
+    monkeypatch.setattr(topic_corpus, "SAMPLE_BYTES", sample_bytes)
     model = jr.LatentDirichletAllocation(5).fit(stream(counts))
     assert planted.line_up(model.get_topics(), lda.get_topics(), "cityblock")[1] < 0.03
     assert (

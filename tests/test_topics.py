@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.pipeline import make_pipeline
 
@@ -149,6 +150,16 @@ def test_transform_and_perplexity(counts, lda):
     assert_allclose(lda.transform(long)[0], [0.7, 0.3, 0, 0, 0], atol=0.01)
     assert lda.perplexity(sp.vstack([counts] * 3)) == pytest.approx(lda.perplexity(counts))
     assert lda.score(np.eye(300)[[7]]) == pytest.approx(np.log(lda.weights_ @ topics[:, 7]), rel=1e-4)
+
+
+def test_prevalence_is_each_topics_share_of_the_words(counts, lda):
+    by_document = counts.sum(axis=1) @ lda.transform(counts) / counts.sum()
+    assert_allclose(lda.prevalence_, by_document, atol=0.01)
+    assert lda.prevalence_.sum() == pytest.approx(1) and (np.diff(lda.prevalence_) <= 0).all()
+    with pytest.raises(AttributeError):
+        lda.prevalence_ = by_document
+    with pytest.raises(NotFittedError):
+        _ = LatentDirichletAllocation().prevalence_
 
 
 def test_top_words_and_documents(counts, lda):

@@ -80,22 +80,6 @@ void check_posteriors(Index k) {
   }
 }
 
-template <class T>
-void check_word_rows(Index width) {
-  const Index stride = (width + kPadding - 1) / kPadding * kPadding;
-  const std::int32_t words[] = {0, 2, 5};
-  const float counts[] = {1, 3, 2};
-  const auto table = random_array<T, 2>({6, stride}, 1);
-  Matrix<T> sums({6, stride});
-  std::vector<T> y(stride);
-  kernels<T>().sum_rows({3, words, counts}, {table.data(), width, stride}, y.data());
-  kernels<T>().spread({3, words, counts}, y.data(), 2, {table.data(), width, stride}, sums.data());
-  for (Index j = 0; j < width; ++j) {
-    CHECK(std::abs(y[j] - (table(0, j) + 3 * table(2, j) + 2 * table(5, j))) < kTolerance<T>);
-    CHECK(std::abs(sums(2, j) - 3 * (y[j] - 2 * table(2, j))) < kTolerance<T> && sums(1, j) == 0);
-  }
-}
-
 TEST(kernel_products_in_every_layout) {
   for (Index rows : {1, 5, 7, 50}) {
     for (Index depth : {0, 3, 17, 131}) {
@@ -115,10 +99,6 @@ TEST(kernel_third_moments) {
 
 TEST(kernel_posteriors) {
   for (Index k : {1, 2, 7, 19}) check_posteriors<double>(k), check_posteriors<float>(k);
-}
-
-TEST(kernel_word_rows) {
-  for (Index width : {1, 16, 37, 150}) check_word_rows<double>(width), check_word_rows<float>(width);
 }
 
 TEST(kernel_eigensolver) {

@@ -1,9 +1,13 @@
 """The extension. Its arguments have been checked, and zero threads means all that are available."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ._checks import Array
+from .data import Chunk
+from .models.topics.corpus import LengthHistogram
+from .models.topics.parameters import TopicModel
+from .models.topics.word_moments import WordWeighting
 
 _Terms: TypeAlias = tuple[Array, Sequence[Array]]
 _Maps: TypeAlias = Sequence[Array | None]
@@ -12,8 +16,6 @@ _Block: TypeAlias = tuple[Array, Array | None, int]
 _Mixture: TypeAlias = tuple[Array, Array, Array]
 _MixtureSums: TypeAlias = tuple[float, Array, Array, Array]
 _MixtureFit: TypeAlias = tuple[_Mixture, float, float, int]
-_Documents: TypeAlias = tuple[Array, Array, Array, int, int]
-_Topics: TypeAlias = tuple[Array, Array, float]
 
 def instruction_set() -> str: ...
 def available_threads() -> int: ...
@@ -130,16 +132,38 @@ def propose_splits(
 
 # Topics
 
-def take_census(documents: _Documents, /) -> tuple[Array, Array, int]: ...
-def pair_product(
-    documents: _Documents, cap: float, exact: bool, scales: Array, block: Array, n_threads: int, /
-) -> Array: ...
+class WordCounts(NamedTuple):
+    by_word: Array
+    by_document: Array
+    n_fractional: int
+
+class WordTriples(NamedTuple):
+    weight: float
+    first: Array
+    cube: Array
+    repeats: Array
+
+class WhiteningMaps(NamedTuple):
+    map: Array
+    inverse: Array
+
+class TopicSums(NamedTuple):
+    log_likelihood: float
+    counts: Array
+    draws: Array
+
+class DocumentTopics(NamedTuple):
+    proportions: Array
+    log_likelihoods: Array
+
+def count_words(chunk: Chunk) -> WordCounts: ...
+def pair_product(chunk: Chunk, weighting: WordWeighting, block: Array) -> Array: ...
 def word_triples(
-    documents: _Documents, cap: float, exact: bool, basis: Array, share: float, seed: int, n_threads: int, /
-) -> tuple[float, Array, Array, Array]: ...
-def repeats_cube(basis: Array, repeats: Array, exact: bool, n_threads: int, /) -> Array: ...
-def topic_table(counts: Array, smoothing: float, logarithms: bool, n_threads: int, /) -> Array: ...
-def topic_expectation(
-    documents: _Documents, topics: _Topics, seed: int, n_threads: int, /
-) -> tuple[float, Array, Array]: ...
-def infer_topics(documents: _Documents, topics: _Topics, n_threads: int, /) -> tuple[Array, Array]: ...
+    chunk: Chunk, weighting: WordWeighting, basis: Array, sampling_rate: float, seed: int
+) -> WordTriples: ...
+def repeats_cube(basis: Array, repeats: Array, weighting: WordWeighting, n_threads: int) -> Array: ...
+def whitening_from(values: Array, vectors: Array) -> WhiteningMaps: ...
+def topic_expectation(chunk: Chunk, model: TopicModel, seed: int) -> TopicSums: ...
+def infer_topics(chunk: Chunk, model: TopicModel) -> DocumentTopics: ...
+def topic_table(counts: Array, smoothing: float, alpha0: float, n_threads: int) -> Array: ...
+def fit_alpha0(n_draws: float, histogram: LengthHistogram, start: float) -> float: ...

@@ -27,6 +27,12 @@ class Whitening(NamedTuple):
     inverse: Array
     spectrum: Array
 
+    @staticmethod
+    def from_eigenpairs(values: Array, vectors: Array) -> Whitening:
+        """From M's largest eigenvalues, descending and positive, and their orthonormal eigenvectors."""
+        maps = _core.whitening_from(values, vectors)
+        return Whitening(maps.map, maps.inverse, values)
+
 
 def _product(operator: Any, block: Array) -> Array:
     # The caller's own operator stays on the caller's thread.

@@ -36,37 +36,6 @@ struct Gaussians {
   const T *means, *offsets, *slopes;
 };
 
-/// The distinct words of one document, and how often each occurs.
-struct Document {
-  Index size;
-  const std::int32_t* words;
-  const float* counts;
-};
-
-/// A row for each word. Rows are padded with zeros to `stride`, a multiple of kPadding, and so is every
-/// vector that goes with the table.
-template <class T>
-struct WordTable {
-  T* data;
-  Index width, stride;
-};
-
-/// Row w of `table` holds each topic's probability of word w.
-struct TopicModel {
-  WordTable<const float> table;
-  const float* prior;
-};
-
-/// What is known of one document's topics.
-struct Belief {
-  float* weights;      ///< For each topic: how strongly it draws a word.
-  float* counts;       ///< For each topic: its expected number of words,
-  float* squares;      ///< and the sum of their squared probabilities.
-  float* scratch;      ///< For each topic.
-  float* word_counts;  ///< For each word, with kPadding to spare: its count,
-  float* totals;       ///< and the sum over topics of weight times probability.
-};
-
 template <class T>
 struct Kernels {
   /// c = scale * a b, added to c if `add`.
@@ -98,22 +67,9 @@ struct Kernels {
   void (*add_row_dots)(PanelView<const T> a, PanelView<const T> b, double* sums);
   /// Each observation's likeliest component, and its log-odds against the runner-up.
   void (*rank_components)(PanelView<const T> distances, Gaussians<T> model, std::int32_t* labels, T* margins);
-
-  /// out = the sum of count * table[word].
-  void (*sum_rows)(Document document, WordTable<const T> table, T* out);
-  /// sums[word] += count * (vector - own * table[word]).
-  void (*spread)(Document document, const T* vector, T own, WordTable<const T> table, T* sums);
 };
 
-struct TopicKernels {
-  /// Mean-field steps, until one moves fewer than `tol` words between topics.
-  void (*settle)(Document document, TopicModel model, int max_steps, float tol, Belief belief);
-  /// Assigns each word by the settled counts of the other words, and adds that to sums[word] unless it is
-  /// null. Returns the sum of count * log(total).
-  double (*assign)(Document document, TopicModel model, Belief belief, float* sums);
-  /// draws += how often each topic is expected to have been drawn from the prior, and not copied.
-  void (*add_prior_draws)(TopicModel model, Belief belief, float* draws);
-};
+struct TopicKernels;  // in topic_kernels.hpp
 
 /// From the lower triangle of a column-major matrix, in descending order.
 using SymmetricEigen = bool(const double* matrix, Index size, double* values, double* vectors);
@@ -122,7 +78,7 @@ struct KernelSet {
   const char* name;
   Kernels<double> doubles;
   Kernels<float> floats;
-  TopicKernels topics;
+  const TopicKernels* topics;
   SymmetricEigen* symmetric_eigen;
 };
 

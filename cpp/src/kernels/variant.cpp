@@ -35,17 +35,12 @@ constexpr Kernels<T> typed_kernels() {
   table.posteriors = posteriors<T>;
   table.add_row_dots = add_row_dots<T>;
   table.rank_components = rank_components<T>;
-  table.sum_rows = sum_rows<T>;
-  table.spread = spread<T>;
   return table;
 }
 
 // A constant, so that no code of this variant runs while the library loads.
 extern const KernelSet kSet;
-constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT),
-                         typed_kernels<double>(),
-                         typed_kernels<float>(),
-                         {settle, assign, add_prior_draws},
-                         JENNRICH_SOLVER::symmetric_eigen};
+constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>(),
+                         &kTopicKernels, JENNRICH_SOLVER::symmetric_eigen};
 
 }  // namespace jennrich::JENNRICH_VARIANT

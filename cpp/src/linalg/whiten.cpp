@@ -1,12 +1,11 @@
-#include "jennrich/whiten.hpp"
+#include "linalg/whiten.hpp"
 
 #include "jennrich/exceptions.hpp"
 #include "linalg/matrix.hpp"
 
 namespace jennrich {
-namespace {
 
-Whitening from_eigenpairs(Eigenpairs pairs) {
+Whitening whitening_from(Eigenpairs pairs) {
   const Index rank = pairs.values.size();
   const Eigen::Map<const Col<double>> values(pairs.values.data(), rank);
   const Index positive = (values.array() > std::max(1e-14 * values[0], 0.0)).count();
@@ -21,14 +20,12 @@ Whitening from_eigenpairs(Eigenpairs pairs) {
           std::move(pairs.values), pairs.converged};
 }
 
-}  // namespace
-
 Whitening whiten(MatrixView<double> matrix, Index rank, const EigenOptions& options) {
-  return from_eigenpairs(leading_eigenpairs(matrix, rank, options));
+  return whitening_from(leading_eigenpairs(matrix, rank, options));
 }
 
 Whitening whiten(const SymmetricOperator& matrix, Index rank, const EigenOptions& options) {
-  return from_eigenpairs(leading_eigenpairs(matrix, rank, options));
+  return whitening_from(leading_eigenpairs(matrix, rank, options));
 }
 
 }  // namespace jennrich

@@ -1,5 +1,13 @@
+// For counts c of length L, the unbiased estimates are
+//
+//   pairs:    (c c' - diag c) / (L (L - 1)),
+//   triples:  (c (x) c (x) c - the sum over words of c[w] e[w] (x) e[w] (x) (c - 2/3 e[w]),
+//              with the last factor in each of its three positions) / (L (L - 1) (L - 2)).
 #include "models/topics/word_moments.hpp"
 
+#include <utility>
+
+#include "models/topics/word_table.hpp"
 #include "moments/packed_cube.hpp"
 #include "moments/panel.hpp"
 #include "runtime/random.hpp"
@@ -7,180 +15,235 @@
 namespace jennrich {
 namespace {
 
+// Pairs leave out the documents that have no triple, so that both moments describe the same ones.
+constexpr double kShortestDocument = 3;
+// A word's row is gathered, and then read and written by the scatter.
+constexpr double kRowsPerEntry = 3;
+
 // A block as the kernels take it, with each row times its word's scale if there are any.
 template <class T>
-struct PaddedBlock {
-  Index width, stride;
-  Buffer<T> values;
+PaddedTable<T> padded_copy(Team& team, const Corpus& corpus, MatrixView<double> block,
+                           VectorView<double> scales = {}) {
+  require(block.shape[0] == corpus.n_words, "the block needs a row for each word");
+  const Index width = block.shape[1];
+  PaddedTable<T> padded(corpus.n_words, width);
+  for_each_word(team, corpus.n_words, width, [&](Index word) {
+    const double scale = scales.data ? scales(word) : 1;
+    T* row = padded.row(word);
+    for (Index j = 0; j < width; ++j) row[j] = T(scale * block(word, j));
+  });
+  return padded;
+}
 
-  PaddedBlock(Team& team, const Corpus& corpus, MatrixView<double> block, VectorView<double> scales = {})
-      : width(block.shape[1]), stride(round_up(width, kPadding)), values(corpus.n_words * stride) {
-    require(block.shape[0] == corpus.n_words, "the block needs a row for each word");
-    for_each_word(team, corpus.n_words, width, [&](Index word) {
-      const double scale = scales.data ? scales(word) : 1;
-      for (Index j = 0; j < width; ++j) values[word * stride + j] = T(scale * block(word, j));
-    });
+// One worker's part of Q block.
+template <class T>
+class PairSums {
+ public:
+  explicit PairSums(WordTable<const T> block)
+      : block_(block), projected_(block.row_stride), sums_(block.rows, block.cols) {}
+
+  void add(Document document, double length, double weight) {
+    const T per_pair = T(weight / (length * (length - 1)));
+    kernels_.gather(document, block_, projected_.data());
+    for (Index j = 0; j < block_.row_stride; ++j) projected_[j] *= per_pair;
+    kernels_.scatter(document, projected_.data(), per_pair, block_, sums_.data());
   }
 
-  WordTable<const T> table() const { return {values.data(), width, stride}; }
+  void drain_into(Matrix<double>& total) { sums_.drain_into(total); }
+
+ private:
+  const WordKernels<T>& kernels_ = word_kernels<T>();
+  WordTable<const T> block_;
+  Buffer<T> projected_;
+  PaddedTable<T> sums_;
 };
 
 template <class T>
 Matrix<double> pair_product_in(const Corpus& corpus, double cap, VectorView<double> scales,
                                MatrixView<double> block, const Execution& execution) {
+  const Index width = block.shape[1];
   Team team(execution, 1.0 * sizeof(T) * block.size());
-  const PaddedBlock<T> padded(team, corpus, block, scales);
-  const Kernels<T>& kernel = kernels<T>();
+  const PaddedTable<T> scaled = padded_copy<T>(team, corpus, block, scales);
+
   Matrix<double> total(block.shape);
   for_each_document(
-      team, corpus, 3, corpus.n_words,
-      [&] { return std::pair(Buffer<T>(padded.values.size()), Buffer<T>(padded.stride)); },
-      [&](auto& state, Index i) {
-        auto& [sums, y] = state;
+      team, corpus, PassCost{kRowsPerEntry, corpus.n_words}, [&] { return PairSums<T>(scaled.view()); },
+      [&](PairSums<T>& sums, Index i) {
         const double length = length_of(corpus[i]);
-        if (length < 3) return;
-        const T weight = T(std::min(length, cap) / (length * (length - 1)));
-        kernel.sum_rows(corpus[i], padded.table(), y.data());
-        for (Index j = 0; j < padded.stride; ++j) y[j] *= weight;
-        kernel.spread(corpus[i], y.data(), weight, padded.table(), sums.data());
+        if (length >= kShortestDocument) sums.add(corpus[i], length, std::min(length, cap));
       },
-      [&](auto& state) { drain_table(state.first, total); });
-  for_each_word(team, corpus.n_words, padded.width, [&](Index word) {
+      [&](PairSums<T>& sums) { sums.drain_into(total); });
+
+  for_each_word(team, corpus.n_words, width, [&](Index word) {
     const double scale = scales(word);
-    for (Index j = 0; j < padded.width; ++j) total.data()[word * padded.width + j] *= scale;
+    double* row = total.data() + word * width;
+    for (Index j = 0; j < width; ++j) row[j] *= scale;
   });
   return total;
 }
 
-// Projected documents wait in a panel until there are enough for the third-moment kernel.
-template <class T>
-struct TripleSums {
-  Panel<T> rows, weights, weighted;
-  Index waiting = 0;
-  Buffer<T> y, repeats;
-  Buffer<double> low_orders;
+// `WordTriples` while they are being summed, with the cube packed.
+struct PackedTriples {
+  double weight = 0;
+  Vector<double> first;
   PackedCube cube;
-
-  TripleSums(const PaddedBlock<T>& basis, Index capacity)
-      : rows(basis.width, capacity),
-        weights(1, capacity),
-        weighted(basis.width, capacity),
-        y(basis.stride),
-        repeats(basis.values.size()),
-        low_orders(basis.width + 1),
-        cube(basis.width) {}
-
-  void flush() {
-    if (waiting == 0) return;
-    rows.resize(waiting);
-    weights.resize(std::exchange(waiting, 0));
-    cube.template add_triples<T>(rows.view(), without_first(weighted.weigh(rows, weights)), rows.view());
-  }
+  Matrix<double> repeats;
 };
 
+// One worker's part of them. Projected documents wait in a panel until there are enough for the cube's
+// kernel.
 template <class T>
-Triples word_triples_in(const Corpus& corpus, double cap, MatrixView<double> basis, double share,
-                        std::uint64_t seed, const Execution& execution) {
-  const Index width = basis.shape[1], capacity = Panel<T>::capacity_for(width);
-  Team team(execution, 1.0 * sizeof(T) * basis.size() + 8 * PackedCube::entry_count(1.0 * width));
-  const PaddedBlock<T> padded(team, corpus, basis);
-  const Kernels<T>& kernel = kernels<T>();
-  Buffer<double> low_orders(width + 1);
-  PackedCube cube(width);
-  Matrix<double> repeats(basis.shape);
+class TripleSums {
+ public:
+  explicit TripleSums(WordTable<const T> basis)
+      : basis_(basis),
+        capacity_(Panel<T>::capacity_for(basis.cols)),
+        means_(basis.cols, capacity_),
+        weights_(1, capacity_),
+        weighted_(basis.cols, capacity_),
+        projected_(basis.row_stride),
+        first_(basis.cols),
+        cube_(basis.cols),
+        repeats_(basis.rows, basis.cols) {}
+
+  void add(Document document, double length, double weight) {
+    const double per_triple = weight / (length * (length - 1) * (length - 2));
+    kernels_.gather(document, basis_, projected_.data());
+    weight_ += weight;
+
+    // The mean of the words is cubed, not their sum, which could overflow.
+    for (Index j = 0; j < basis_.cols; ++j) {
+      const double mean = projected_[j] * (1 / length);
+      means_.feature(j)[n_waiting_] = T(mean);
+      first_[j] += weight * mean;
+      projected_[j] *= T(per_triple);
+    }
+    weights_.feature(0)[n_waiting_] = T(per_triple * length * length * length);
+    kernels_.scatter(document, projected_.data(), T(2 * per_triple / 3), basis_, repeats_.data());
+
+    ++n_waiting_;
+    if (n_waiting_ == capacity_) cube_the_waiting();
+  }
+
+  void drain_into(PackedTriples& total) {
+    cube_the_waiting();
+    total.weight += std::exchange(weight_, 0);
+    first_.drain_into(total.first.data());
+    cube_.entries().drain_into(total.cube.entries().data());
+    repeats_.drain_into(total.repeats);
+  }
+
+ private:
+  void cube_the_waiting() {
+    if (n_waiting_ == 0) return;
+    means_.resize(n_waiting_);
+    weights_.resize(n_waiting_);
+    const PanelView<const T> weighted = without_first(weighted_.weigh(means_, weights_));
+    cube_.add_triples<T>(means_.view(), weighted, means_.view());
+    n_waiting_ = 0;
+  }
+
+  const WordKernels<T>& kernels_ = word_kernels<T>();
+  WordTable<const T> basis_;
+  Index capacity_;
+  Index n_waiting_ = 0;
+  Panel<T> means_;
+  Panel<T> weights_;
+  Panel<T> weighted_;
+  Buffer<T> projected_;
+
+  double weight_ = 0;
+  Buffer<double> first_;
+  PackedCube cube_;
+  PaddedTable<T> repeats_;
+};
+
+// A packed cube has as many entries as width^2 / 6 rows of a table.
+PassCost cost_of_triples(const Corpus& corpus, Index width, double rate) {
+  // Its kernel works in registers, and so is taken to be four times as fast as one that fetches rows.
+  const double rows_per_cube = 1.0 * width * width / 24;
   const double cubes_per_entry = 1.0 * corpus.n_documents / (corpus.n_entries() + 1);
+  // Its entries are doubles, so they drain like twice as many floats.
+  const Index rows_to_drain = corpus.n_words + width * width / 3;
+  return {rate * (kRowsPerEntry + cubes_per_entry * rows_per_cube), rows_to_drain};
+}
+
+template <class T>
+WordTriples word_triples_in(const Corpus& corpus, double cap, MatrixView<double> basis, Subsample subsample,
+                            const Execution& execution) {
+  const Index width = basis.shape[1];
+  const double cube_bytes = sizeof(double) * PackedCube::entry_count(1.0 * width);
+  Team team(execution, 1.0 * sizeof(T) * basis.size() + cube_bytes);
+  const PaddedTable<T> padded = padded_copy<T>(team, corpus, basis);
+
+  PackedTriples total{0, Vector<double>({width}), PackedCube(width), Matrix<double>(basis.shape)};
   for_each_document(
-      team, corpus, share * (3 + cubes_per_entry * width * width / 24), corpus.n_words + width * width / 3,
-      [&] { return TripleSums<T>(padded, capacity); },
+      team, corpus, cost_of_triples(corpus, width, subsample.rate),
+      [&] { return TripleSums<T>(padded.view()); },
       [&](TripleSums<T>& sums, Index i) {
-        if (Random(seed, corpus.position + i).uniform() > share) return;
-        const double length = length_of(corpus[i]), weight = std::min(length, cap);
-        if (length < 3) return;
-        const double per_triple = weight / (length * (length - 1) * (length - 2));
-        kernel.sum_rows(corpus[i], padded.table(), sums.y.data());
-        // The mean of y is cubed, not its sum, which could overflow.
-        for (Index j = 0; j < width; ++j) {
-          const double mean = sums.y[j] * (1 / length);
-          sums.rows.feature(j)[sums.waiting] = T(mean);
-          sums.low_orders[j] += weight * mean;
-          sums.y[j] *= T(per_triple);
-        }
-        sums.low_orders[width] += weight;
-        sums.weights.feature(0)[sums.waiting] = T(per_triple * length * length * length);
-        kernel.spread(corpus[i], sums.y.data(), T(2 * per_triple / 3), padded.table(), sums.repeats.data());
-        if (++sums.waiting == capacity) sums.flush();
+        if (Random(subsample.seed, corpus.position + i).uniform() > subsample.rate) return;
+        const double length = length_of(corpus[i]);
+        if (length >= kShortestDocument) sums.add(corpus[i], length, std::min(length, cap));
       },
-      [&](TripleSums<T>& sums) {
-        sums.flush();
-        sums.low_orders.drain_into(low_orders.data());
-        sums.cube.entries().drain_into(cube.entries().data());
-        drain_table(sums.repeats, repeats);
-      });
-  Vector<double> first({width});
-  std::copy_n(low_orders.data(), width, first.data());
-  return {low_orders[width], std::move(first), cube.dense(0, 1), std::move(repeats)};
+      [&](TripleSums<T>& sums) { sums.drain_into(total); });
+  return {total.weight, std::move(total.first), total.cube.dense(0, 1), std::move(total.repeats)};
 }
 
 template <class T>
 Tensor<double> repeats_cube_in(MatrixView<double> basis, MatrixView<double> repeats,
                                const Execution& execution) {
-  const Index width = basis.shape[1], capacity = Panel<T>::capacity_for(3 * width);
+  constexpr Index kPositions = 3;
+  struct Sums {
+    Panel<T> basis;
+    Panel<T> repeats;
+    PackedCube cube;
+  };
+  const Index n_words = basis.shape[0];
+  const Index width = basis.shape[1];
+  const Index capacity = Panel<T>::capacity_for(kPositions * width);
   const Buffer<double> origin(width);
+
   PackedCube total(width);
-  Team team(execution, 8.0 * total.entries().size());
+  const Index n_sums = total.entries().size();
+  Team team(execution, 1.0 * sizeof(double) * n_sums);
   for_each_panel(
-      team, basis.shape[0], capacity, 3.0 * total.entries().size(), total.entries().size(),
-      [&] { return std::tuple(Panel<T>(width, capacity), Panel<T>(width, capacity), PackedCube(width)); },
-      [&](auto& state, Index first, Index count) {
-        auto& [twice, once, cube] = state;
-        twice.load(basis, first, count, origin.data());
-        once.load(repeats, first, count, origin.data());
-        const auto a = twice.view(), b = once.view();
-        cube.template add_triples<T>(b, a, a);
-        cube.template add_triples<T>(a, b, a);
-        cube.template add_triples<T>(a, a, b);
+      team, n_words, capacity, 1.0 * kPositions * n_sums, n_sums,
+      [&] { return Sums{Panel<T>(width, capacity), Panel<T>(width, capacity), PackedCube(width)}; },
+      [&](Sums& sums, Index first, Index count) {
+        sums.basis.load(basis, first, count, origin.data());
+        sums.repeats.load(repeats, first, count, origin.data());
+        const PanelView<const T> b = sums.basis.view();
+        const PanelView<const T> r = sums.repeats.view();
+        sums.cube.template add_triples<T>(r, b, b);
+        sums.cube.template add_triples<T>(b, r, b);
+        sums.cube.template add_triples<T>(b, b, r);
       },
-      [&](auto& state) { std::get<2>(state).entries().drain_into(total.entries().data()); });
+      [&](Sums& sums) { sums.cube.entries().drain_into(total.entries().data()); });
   return total.dense(0, 1);
 }
 
 }  // namespace
 
-Census take_census(const Corpus& corpus) {
-  require_memory(64.0 * corpus.n_words, "a topic model of this many words");
-  Census census{Vector<double>({corpus.n_words}), Vector<double>({corpus.n_documents})};
-  const Index stretch =
-      Blocks::of_work(corpus.n_documents, 1.0 * corpus.n_entries() / (corpus.n_documents + 1)).size;
-  for (Index i = 0; i < corpus.n_documents; ++i) {
-    if (i % stretch == 0) checkpoint();
-    const Document document = corpus[i];
-    for (Index n = 0; n < document.size; ++n) {
-      const float count = document.counts[n];
-      census.word_counts.data()[document.words[n]] += count;
-      census.n_fractional += count != static_cast<float>(static_cast<std::int64_t>(count));
-    }
-    census.lengths(i) = length_of(document);
-  }
-  return census;
-}
-
-Matrix<double> pair_product(const Corpus& corpus, const Weighting& weighting, VectorView<double> scales,
+Matrix<double> pair_product(const Corpus& corpus, WordMomentOptions options, VectorView<double> scales,
                             MatrixView<double> block, const Execution& execution) {
   require(scales.shape[0] == corpus.n_words, "each word needs a scale");
-  return (weighting.exact ? pair_product_in<double> : pair_product_in<float>)(corpus, weighting.cap, scales,
-                                                                              block, execution);
+  const auto pass =
+      options.precision == Precision::kDouble ? pair_product_in<double> : pair_product_in<float>;
+  return pass(corpus, options.cap, scales, block, execution);
 }
 
-Triples word_triples(const Corpus& corpus, const Weighting& weighting, MatrixView<double> basis, double share,
-                     std::uint64_t seed, const Execution& execution) {
-  return (weighting.exact ? word_triples_in<double> : word_triples_in<float>)(corpus, weighting.cap, basis,
-                                                                              share, seed, execution);
+WordTriples word_triples(const Corpus& corpus, WordMomentOptions options, MatrixView<double> basis,
+                         Subsample subsample, const Execution& execution) {
+  const auto pass =
+      options.precision == Precision::kDouble ? word_triples_in<double> : word_triples_in<float>;
+  return pass(corpus, options.cap, basis, subsample, execution);
 }
 
-Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, bool exact,
+Tensor<double> repeats_cube(MatrixView<double> basis, MatrixView<double> repeats, Precision precision,
                             const Execution& execution) {
   require(basis.shape == repeats.shape, "the basis and the repeats must have one shape");
-  return (exact ? repeats_cube_in<double> : repeats_cube_in<float>)(basis, repeats, execution);
+  const auto pass = precision == Precision::kDouble ? repeats_cube_in<double> : repeats_cube_in<float>;
+  return pass(basis, repeats, execution);
 }
 
 }  // namespace jennrich

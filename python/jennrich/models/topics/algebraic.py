@@ -1,168 +1,159 @@
-"""The topics that the moments of word pairs and triples determine."""
+"""The topics that the moments of word pairs and triples determine (Anandkumar and others, 2012)."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core, corrections
-from ..._checks import Array
-from ..._doubts import are_eigenpairs
-from ...data import Chunk, Source
 from ...reports import TensorReport
 from ...tensors.algebra import contract
 from ...tensors.decomposition import solve_symmetric
-from .census import Census
+from .corpus import Corpus
+from .parameters import TopicOptions, TopicParameters
+from .word_moments import (
+    PairSpectrum,
+    WhitenedWordMoments,
+    WordWeighting,
+    has_converged,
+    pair_spectrum,
+    whitened_moments,
+)
+
+# The last topic's eigenvalue is this many times the next where the corpus really has that many topics.
+_CLEAR_GAP = 1.5
+# Relative to the first, a smaller eigenvalue may be only the rounding of passes in single precision.
+_ROUNDING = 8 * float(np.finfo(np.float32).eps)
+# Below this, the moments hardly depend on alpha0, and their estimate of it is mostly noise.
+_LEAST_ALPHA0 = 0.1
+# For want of an estimate: a document then has a few topics, neither one nor all.
+_GUESSED_ALPHA0 = 1.0
+# Stands in for a probability that noise made negative, so that no sum is zero. It can still be divided by a
+# large sum without underflow.
+_TINY = 1e-300
 
 
-class Estimate(NamedTuple):
-    """
+class TopicNumbers(NamedTuple):
+    """What the pair spectrum says about the number of topics.
+
     Attributes:
-        topics: Words x topics, with columns that sum to one.
-        shares: The prior divided by its sum, `alpha0`.
+        wanted: How many the model will have.
+        supported: How many of those stand above the noise.
+        solvable: How many to take from the moments.
+        is_confirmed: Whether the spectrum looks as it would if the model were true.
     """
 
-    topics: Array
-    shares: Array
-    alpha0: float
+    wanted: int
+    supported: int
+    solvable: int
+    is_confirmed: bool
 
 
 @dataclass(frozen=True)
-class Weighting:
-    """How documents and words enter the moments.
-
-    A document of three words or more counts by its length, up to `cap`, so that a few huge ones cannot rule.
-    A word is scaled by its frequency to the power -1/2, damped for rare ones, which evens out the noise.
-
+class TopicSolution:
+    """
     Attributes:
-        noise_level: A bound on the eigenvalues that sampling alone gives the scaled pair moment.
-        exact: Whether the passes compute in double precision.
+        parameters: They may have fewer topics than are wanted, or none.
+        shows_in_sample: Whether the sample is large enough for EM on it not to lose topics.
+        measured_alpha0: None if it was given, or the moments do not determine it.
+        decomposition: Of the whitened third moment. None if it gave no topics.
+        subspace_converged: Whether the eigenvectors were found accurate. Not measured if EM follows.
     """
 
-    cap: float
-    total: float
-    scales: Array
-    noise_level: float
-    exact: bool
+    parameters: TopicParameters
+    numbers: TopicNumbers
+    spectrum: tuple[float, ...] = ()
+    noise_level: float = 0.0
+    shows_in_sample: bool = True
+    measured_alpha0: float | None = None
+    decomposition: TensorReport | None = None
+    subspace_converged: bool = False
 
-    @staticmethod
-    def of(census: Census, *, exact: bool) -> Weighting | None:
-        """None if no document has three words."""
-        usable = census.lengths >= 3
-        if not usable.any():
-            return None
-        lengths, counts, frequencies = census.lengths[usable], census.n_of_length[usable], census.frequencies
-        cap = float(2 * np.average(lengths, weights=counts))
-        weights = np.minimum(lengths, cap)
-        total, damped = float((counts * weights).sum()), frequencies + 5 / len(frequencies)
-        # The edge of the Marchenko-Pastur law, for words that fall independently.
-        n_words = (frequencies / damped).sum()
-        noise = (
-            2 * np.sqrt(n_words * (counts * weights**2 / (lengths * (lengths - 1))).sum()) + n_words
-        ) / total
-        return Weighting(cap, total, damped**-0.5, float(noise), exact)
+    @property
+    def trusted_alpha0(self) -> float | None:
+        """The measured alpha0, if it is more than noise."""
+        measured = self.measured_alpha0
+        return measured if measured is not None and measured > _LEAST_ALPHA0 else None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the topics fit the moments exactly."""
+        return self.decomposition is not None and self.decomposition.converged and self.subspace_converged
 
 
-class Spectrum(NamedTuple):
-    """The leading eigenpairs of the scaled pair moment."""
+def solve_moments(corpus: Corpus, options: TopicOptions) -> TopicSolution:
+    """The pairs' spectrum, the number of topics, the whitened triples, alpha0, and Jennrich's algorithm."""
+    source = corpus.source
+    no_topics = TopicParameters(np.zeros((source.n_features, 0)), np.zeros(0), _alpha0(None, options))
+    weighting = WordWeighting.of(corpus.statistics, double_precision=not options.refine)
+    if weighting is None:
+        numbers = TopicNumbers(wanted=options.n_components or 1, supported=1, solvable=0, is_confirmed=False)
+        return TopicSolution(no_topics, numbers)
 
-    values: Array
-    vectors: Array
-
-    def count_above(self, level: float) -> int:
-        return int(np.count_nonzero(self.values > level))
-
-
-def _times_pairs(weighting: Weighting, block: Array, chunk: Chunk) -> Array:
-    return _core.pair_product(
-        chunk.documents, weighting.cap, weighting.exact, weighting.scales, block, chunk.n_threads
+    spectrum = pair_spectrum(corpus, weighting, options.n_components or options.max_components, options.seed)
+    numbers = _count_topics(spectrum, weighting.noise_level, options)
+    subspace = spectrum.leading(numbers.solvable)
+    unsolved = TopicSolution(
+        no_topics,
+        numbers,
+        spectrum=tuple(spectrum.values.tolist()),
+        noise_level=weighting.noise_level,
+        shows_in_sample=bool(subspace.values[-1] > spectrum.sample_noise_level),
+        subspace_converged=not options.refine and has_converged(source, weighting, subspace),
     )
 
-
-def find_spectrum(
-    source: Source, weighting: Weighting, count: int, n_passes: int, seed: int, start: Array | None = None
-) -> Spectrum:
-    def product(block: Array) -> Array:
-        return source.reduce(partial(_times_pairs, weighting, block))
-
-    size = len(weighting.scales)
-    values, vectors = _core.leading_eigenpairs(
-        product, size, min(count, size), n_passes, 0.0, start, seed, source.n_threads
-    )
-    return Spectrum(values / weighting.total, vectors)
+    try:
+        moments = whitened_moments(corpus, weighting, subspace, options.seed)
+        measured = None
+        if options.alpha0 is None and numbers.is_confirmed:
+            measured = corrections.dirichlet_alpha0(moments.first, moments.second, moments.third)
+        parameters, report = _decompose(moments, _alpha0(measured, options), options.seed, source.n_threads)
+    except _core.RankDeficientError:  # the third moment has fewer terms than the second
+        return unsolved
+    return replace(unsolved, parameters=parameters, measured_alpha0=measured, decomposition=report)
 
 
-def has_converged(source: Source, weighting: Weighting, spectrum: Spectrum, count: int) -> bool:
-    """Whether the first `count` eigenpairs are accurate. It takes a pass."""
-    vectors = np.ascontiguousarray(spectrum.vectors[:, :count])
-    images = source.reduce(partial(_times_pairs, weighting, vectors)) / weighting.total
-    return are_eigenpairs(spectrum.values[:count], vectors, images)
+def _count_topics(spectrum: PairSpectrum, noise_level: float, options: TopicOptions) -> TopicNumbers:
+    values = spectrum.values
+    n_above = max(1, spectrum.count_above(noise_level))
+    supported = min(n_above, options.n_components or options.max_components)
+    wanted = options.n_components or supported
+    has_clear_gap = bool(np.all(values[n_above - 1] > _CLEAR_GAP * values[n_above:]))
+    is_confirmed = n_above <= wanted and has_clear_gap
+
+    # Beyond a clear gap lies only noise, which would spoil the real topics. EM can fill in the rest.
+    if is_confirmed and options.refine:
+        solvable = supported
+    else:
+        solvable = min(wanted, spectrum.count_above(_ROUNDING * values[0]))
+    return TopicNumbers(wanted, supported, solvable, is_confirmed)
 
 
-def _triples(
-    weighting: Weighting, basis: Array, share: float, seed: int, chunk: Chunk
-) -> tuple[float, Array, Array, Array]:
-    return _core.word_triples(
-        chunk.documents, weighting.cap, weighting.exact, basis, share, seed, chunk.n_threads
-    )
+def _alpha0(measured: float | None, options: TopicOptions) -> float:
+    if options.alpha0 is not None:
+        return options.alpha0
+    if measured is None:
+        return _GUESSED_ALPHA0
+    # EM could never leave zero, which is the model with one topic a document.
+    return max(measured, _LEAST_ALPHA0) if options.refine else measured
 
 
-def _share_of_documents(census: Census, size: int) -> float:
-    """A document's cube costs k^3. Where that would outweigh the other passes, a large sample stands in."""
-    n_documents = census.n_of_length[census.lengths >= 3].sum()
-    return float(min(1, max(400 * census.n_entries / size**2, 1000 * size) / n_documents))
-
-
-class Whitened(NamedTuple):
-    """Raw moments under the map that takes the second to the identity, and the map back to words."""
-
-    first: Array
-    third: Array
-    inverse: Array
-
-
-def whitened_moments(
-    source: Source, census: Census, weighting: Weighting, spectrum: Spectrum, size: int, seed: int
-) -> Whitened:
-    """One pass."""
-    roots, vectors, scales = (
-        np.sqrt(spectrum.values[:size]),
-        spectrum.vectors[:, :size],
-        weighting.scales[:, None],
-    )
-    basis = vectors * scales
-    basis /= roots
-    share = 1.0 if weighting.exact else _share_of_documents(census, size)
-    weight, first, cube, repeats = source.reduce(partial(_triples, weighting, basis, share, seed))
-    cube -= _core.repeats_cube(basis, repeats, weighting.exact, source.n_threads)
-    basis *= roots**2
-    basis /= scales**2
-    # The first moment has unit length, unless the basis is rough or the documents a sample.
-    return Whitened(first / max(weight, np.linalg.norm(first)), cube / weight, basis)
-
-
-def estimate_alpha0(moments: Whitened) -> float | None:
-    return corrections.dirichlet_alpha0(moments.first, np.eye(len(moments.first)), moments.third)
-
-
-def solve(moments: Whitened, alpha0: float, seed: int, n_threads: int) -> tuple[Estimate, TensorReport]:
-    """The topics, and the report of the decomposition behind them."""
+def _decompose(
+    moments: WhitenedWordMoments, alpha0: float, seed: int, n_threads: int
+) -> tuple[TopicParameters, TensorReport]:
     size = len(moments.first)
-    M, T = corrections.dirichlet(moments.first, np.eye(size), moments.third, alpha0)
+    M, T = corrections.dirichlet(moments.first, moments.second, moments.third, alpha0)
     found = solve_symmetric(T, M, size, _core.Settings(False, False, None, 0, 0.0, seed, n_threads))
-    # Each topic sums to one but for sampling error, which this takes out of its share.
-    sums = np.einsum("i,ik->k", moments.inverse.sum(axis=0), found.vectors)
-    topics = contract(
-        moments.inverse[None],
-        None,
-        None,
-        found.vectors * np.where(sums < 0, -1, 1),
-        n_threads=n_threads or None,
-    )[0]
-    np.maximum(topics, 1e-300, out=topics)
+
+    # Each topic sums to one but for its sign and sampling error. What it has over goes into its weight.
+    sums = np.einsum("i,ik->k", moments.to_words.sum(axis=0), found.vectors)
+    vectors = found.vectors * np.where(sums < 0, -1, 1)
+    weights = np.maximum(found.weights * sums**2, _TINY)
+
+    # This is to_words @ vectors, with the same bits on any number of threads, which BLAS does not promise.
+    topics = contract(moments.to_words[None], None, None, vectors, n_threads=n_threads or None)[0]
+    np.maximum(topics, _TINY, out=topics)
     topics /= topics.sum(axis=0)
-    shares = np.maximum(found.weights * sums**2, 1e-300)
-    return Estimate(topics, shares / shares.sum(), alpha0), found.report
+    return TopicParameters(topics, weights / weights.sum(), alpha0), found.report

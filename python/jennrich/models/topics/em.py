@@ -1,111 +1,125 @@
-"""Refinement by expectation-maximisation, with each document's topic shares integrated out."""
+"""Refinement by expectation-maximisation, with each document's topic proportions integrated out."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma
 
 from ... import _core
 from ..._checks import Array
 from ...data import Chunk, Source
-from .census import Census
+from .corpus import CorpusStatistics, LengthHistogram
+from .parameters import SMOOTHING, TopicCounts, TopicModel, TopicOptions
 
-SMOOTHING = 0.01
-"""The pseudo-count of every word in every topic."""
-
-
-class Model(NamedTuple):
-    """Topics as the extension takes them."""
-
-    table: Array
-    shares: Array
-    alpha0: float
+# The pseudo-count of each topic's draws from the prior, so that an unused topic can come back.
+_PRIOR_SMOOTHING = 0.01
 
 
-class Fit(NamedTuple):
+class TopicEstimate(NamedTuple):
     """
     Attributes:
-        counts: Words x topics: how often each word is expected to come from each topic.
-        gain: What the last update added to the log-likelihood of a word.
-        log_likelihood: Of a word, as the last pass measured it.
+        log_likelihood: Of a word, as EM's last pass measured it. NaN without EM.
     """
 
-    counts: Array
-    shares: Array
-    alpha0: float
-    gain: float = float("inf")
-    n_iter: int = 0
-    log_likelihood: float = float("nan")
+    fitted: TopicCounts
+    converged: bool
+    n_iter: int
+    log_likelihood: float
 
-    def model(self, n_threads: int, smoothing: float = SMOOTHING) -> Model:
-        return Model(
-            _core.topic_table(self.counts, smoothing, self.alpha0 == 0, n_threads), self.shares, self.alpha0
+
+class TopicEM:
+    """Incremental EM (Neal and Hinton): each part of a corpus updates the model, with the latest sums of all.
+
+    Args:
+        parts: Together, they are the documents that `statistics` describes.
+        count_scale: What each count is multiplied by.
+        alpha0_anchor: The moments' estimate of alpha0, if they are to be believed. The passes' own estimate
+            leans high on long documents and low on scarce data, so their geometric mean is taken.
+    """
+
+    def __init__(
+        self,
+        start: TopicCounts,
+        parts: Sequence[Source],
+        statistics: CorpusStatistics,
+        *,
+        options: TopicOptions,
+        count_scale: float,
+        alpha0_anchor: float | None,
+    ) -> None:
+        self._parts = parts
+        self._options = options
+        self._count_scale = count_scale
+        self._alpha0_anchor = alpha0_anchor
+        self._seeds = count(options.seed + 1)
+        self._n_tokens = statistics.n_tokens * count_scale
+        lengths, n_documents = statistics.histogram.where(statistics.histogram.lengths > 0)
+        self._histogram = LengthHistogram(np.maximum(lengths * count_scale, 1), n_documents)
+
+        self._fitted = start
+        self._log_likelihood = -np.inf
+        # The latest sums of each part. Until it is read, its share of the start stands in for its counts.
+        self._counts = [start.counts / len(parts)] * len(parts)
+        self._draws: dict[int, Array] = {}
+
+    def run(self) -> TopicEstimate:
+        convergence = _run_em(self.step, self._options.max_iter, self._options.tol)
+        return TopicEstimate(self._fitted, convergence.converged, convergence.n_iter, self._log_likelihood)
+
+    def step(self) -> float:
+        """One pass over every part. Returns what an update added to the log-likelihood of a word."""
+        total = 0.0
+        for index in range(len(self._parts)):
+            total += self._expect(index)
+            self._maximise()
+        before = self._log_likelihood
+        self._log_likelihood = total / self._n_tokens
+        return (self._log_likelihood - before) / len(self._parts)
+
+    def _expect(self, index: int) -> float:
+        """Renews the sums of one part, and returns its log-likelihood."""
+        part = self._parts[index]
+        model = TopicModel.of(
+            self._fitted, smoothing=SMOOTHING, count_scale=self._count_scale, n_threads=part.n_threads
         )
+        sums = part.reduce(partial(_expectation, model, next(self._seeds)))
+        self._counts[index] = sums.counts
+        self._draws[index] = sums.draws
+        return sums.log_likelihood
+
+    def _maximise(self) -> None:
+        self._fitted = self._fitted._replace(counts=reduce(np.add, self._counts))
+        if len(self._draws) < len(self._parts):  # the prior waits until every document has been read
+            return
+        draws = reduce(np.add, self._draws.values())
+        smoothed = draws + _PRIOR_SMOOTHING
+        alpha0 = self._next_alpha0(draws.sum())
+        self._fitted = self._fitted._replace(prior_mean=smoothed / smoothed.sum(), alpha0=alpha0)
+
+    def _next_alpha0(self, n_draws: float) -> float:
+        if self._options.alpha0 is not None:
+            return self._options.alpha0
+        alpha0 = _core.fit_alpha0(n_draws, self._histogram, start=self._fitted.alpha0)
+        return alpha0 if self._alpha0_anchor is None else (alpha0 * self._alpha0_anchor) ** 0.5
 
 
-def scaled(chunk: Chunk, scale: float) -> Chunk:
-    return chunk if scale == 1 else chunk._replace(rows=chunk.rows * np.float32(scale))
+def _expectation(model: TopicModel, seed: int, chunk: Chunk) -> _core.TopicSums:
+    return _core.topic_expectation(model.scaled(chunk), model, seed)
 
 
-def _expectation(model: Model, scale: float, seed: int, chunk: Chunk) -> tuple[float, Array, Array]:
-    return _core.topic_expectation(scaled(chunk, scale).documents, model, seed, chunk.n_threads)
+class _Convergence(NamedTuple):
+    n_iter: int
+    gain: float
+    converged: bool
 
 
-def _alpha0_for(n_draws: float, lengths: Array, n_of_length: Array, alpha0: float) -> float:
-    """The concentration at which documents of these lengths would draw that often from the prior."""
-    for _ in range(20):
-        per_unit = float((n_of_length * (digamma(alpha0 + lengths) - digamma(alpha0 + 1))).sum())
-        if not per_unit > 0:
-            break
-        alpha0 = min(max((n_draws - n_of_length.sum()) / per_unit, 1e-3), 1e3)
-    return float(alpha0)
-
-
-@dataclass(frozen=True)
-class EM:
-    """
-    Attributes:
-        anchor: The moments' estimate of alpha0, if they are to be believed. The passes' own estimate leans
-            high on long documents and low on scarce data, so the two are averaged.
-        scale: What each count is multiplied by.
-    """
-
-    learns_alpha0: bool
-    anchor: float | None
-    scale: float
-    seed: int
-    max_iter: int
-    tol: float
-
-    def run(self, parts: Sequence[Source], census: Census, fit: Fit) -> Fit:
-        """Passes over the `parts` of a corpus. Each updates the topics, with the latest sums of the rest."""
-        used = census.lengths > 0
-        lengths, n_of_length = np.maximum(census.lengths[used] * self.scale, 1), census.n_of_length[used]
-        counts, draws, totals = [fit.counts / len(parts)] * len(parts), {}, {}
-        fit, before, seeds = fit._replace(gain=np.inf, n_iter=0), -np.inf, count(self.seed + 1)
-        while fit.n_iter < self.max_iter and not abs(fit.gain) < self.tol:
-            for i, part in enumerate(parts):
-                expect = partial(_expectation, fit.model(part.n_threads), self.scale, next(seeds))
-                totals[i], counts[i], draws[i] = part.reduce(expect)
-                fit = fit._replace(counts=reduce(np.add, counts))
-                if len(draws) == len(parts):
-                    fit = self._with_prior(fit, reduce(np.add, draws.values()), lengths, n_of_length)
-            score = sum(totals.values()) / (census.n_tokens * self.scale)
-            gain = (score - before) / len(parts)
-            fit = fit._replace(gain=gain, n_iter=fit.n_iter + 1, log_likelihood=score)
-            before = score
-        return fit
-
-    def _with_prior(self, fit: Fit, draws: Array, lengths: Array, n_of_length: Array) -> Fit:
-        alpha0 = fit.alpha0
-        if self.learns_alpha0:
-            alpha0 = _alpha0_for(draws.sum(), lengths, n_of_length, alpha0)
-            alpha0 = (alpha0 * (self.anchor or alpha0)) ** 0.5
-        draws = draws + SMOOTHING
-        return fit._replace(shares=draws / draws.sum(), alpha0=alpha0)
+def _run_em(step: Callable[[], float], max_iter: int, tol: float) -> _Convergence:
+    n_iter, gain = 0, np.inf
+    while n_iter < max_iter and not abs(gain) < tol:
+        gain = step()
+        n_iter += 1
+    return _Convergence(n_iter, gain, abs(gain) < tol)

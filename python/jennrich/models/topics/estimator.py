@@ -4,58 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ... import _checks, _core
+from ... import _checks
 from ..._checks import Array, RandomState
 from ..._doubts import warn_of
-from ...data import COUNTS, Chunk
+from ...data import COUNTS
 from ..estimator import MomentModel
-from .doubts import doubts
-from .em import SMOOTHING, Fit, Model, scaled
-from .fitting import Fitting, Settings
+from . import inference
+from .fitting import TopicFit, fit_topics
+from .parameters import SMOOTHING, TopicCounts, TopicModel, TopicOptions
 
-
-def _shares(model: Model, scale: float, chunk: Chunk) -> Array:
-    return _core.infer_topics(scaled(chunk, scale).documents, model, chunk.n_threads)[0]
-
-
-def _log_likelihood(model: Model, scale: float, chunk: Chunk) -> tuple[float, float]:
-    each = _core.infer_topics(scaled(chunk, scale).documents, model, chunk.n_threads)[1]
-    return float(each.sum()) / scale, float(chunk.rows.data.sum(dtype=np.float64))
-
-
-class _Leaders(NamedTuple):
-    """For each topic, in a row: the documents with most of it among `n_documents`, and their shares."""
-
-    documents: Array
-    shares: Array
-    n_documents: int
-
-    def best(self, count: int) -> _Leaders:
-        order = np.argsort(-self.shares, axis=1, kind="stable")[:, :count]
-        return _Leaders(
-            np.take_along_axis(self.documents, order, 1),
-            np.take_along_axis(self.shares, order, 1),
-            self.n_documents,
-        )
-
-
-def _leaders(model: Model, scale: float, count: int, chunk: Chunk) -> _Leaders:
-    shares = _shares(model, scale, chunk).T
-    n_documents = shares.shape[1]
-    bars = np.partition(shares, -min(count, n_documents), axis=1)[:, [-min(count, n_documents)]]
-    contenders = np.flatnonzero((shares >= bars).any(axis=0))
-    return _Leaders(np.tile(contenders, (len(shares), 1)), shares[:, contenders], n_documents).best(count)
-
-
-def _merge_leaders(count: int, a: _Leaders, b: _Leaders) -> _Leaders:
-    documents = np.hstack([a.documents, b.documents + a.n_documents])
-    return _Leaders(documents, np.hstack([a.shares, b.shares]), a.n_documents + b.n_documents).best(count)
+# Far beyond where every document has the prior's own proportions. Single precision would soon lose a word's
+# count beside it.
+_MOST_ALPHA0 = 1e6
 
 
 def _words_in_order(vocabulary: Sequence[str] | Mapping[str, int]) -> Array:
@@ -85,6 +51,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     Attributes:
         components_: Topics x words, positive pseudo-counts. The most prevalent topic comes first.
         weights_: Each topic's expected share of a document.
+        prevalence_: Each topic's share of the words of the corpus.
         doc_topic_prior_: `weights_` times alpha0.
         vocabulary_: The word of each column, or None.
         count_scale_: What fractional weights were multiplied by, and 1 for counts.
@@ -124,42 +91,42 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self, X: Any, y: None = None, vocabulary: Sequence[str] | Mapping[str, int] | None = None
     ) -> LatentDirichletAllocation:
         """`vocabulary` names the columns for `top_words`. Without it, a frame's column names do."""
-        settings, source = self._settings(), self._source_to_fit(X)
+        options = self._options()
+        source = self._source_to_fit(X)
         words = None if vocabulary is None else _words_in_order(vocabulary)
         if words is not None:
             source.expect(len(words), None, "the vocabulary")
-        fitting = Fitting(source, settings)
-        fit, self.report_, solution = fitting.run()
 
-        order = np.argsort(-fit.counts.sum(axis=0), kind="stable")
-        self.components_ = fit.counts.T[order]
-        self.components_ += SMOOTHING
-        self.weights_, self.doc_topic_prior_ = fit.shares[order], fit.alpha0 * fit.shares[order]
-        self.n_components_, self.n_iter_, self.count_scale_ = len(order), fit.n_iter, fitting.scale
+        fit = fit_topics(source, options)
+
         self._remember_features(source.n_features, source.columns)
         self.vocabulary_ = getattr(self, "feature_names_in_", None) if words is None else words
         self.__dict__.pop("tokeniser_", None)
-        self._prepare()
-        warn_of(doubts(solution, self.report_, settings, fitting.census.n_fractional))
+        self._remember_fit(fit)
+        warn_of(fit.doubts)
         return self
 
     def transform(self, X: Any) -> Any:
         """Each document's topic shares. An empty one gets `weights_`. Lazy for a Dask collection."""
         source = self._source_to_apply(X)
-        return source.map_rows(
-            partial(_shares, self._model, self.count_scale_), np.float64, self.n_components_
-        )
+        return source.map_rows(partial(inference.proportions, self._model), np.float64, self.n_components_)
 
     def score(self, X: Any, y: None = None) -> float:
         """The sum over all words of their log probability, given the other words of their document."""
-        return self._total(X)[0]
+        return self._likelihood(X).log_likelihood
 
     def perplexity(self, X: Any) -> float:
         """exp(-score / number of words). Lower is better."""
-        total, n_words = self._total(X)
-        if not n_words > 0:
+        log_likelihood, n_tokens = self._likelihood(X)
+        if not n_tokens > 0:
             raise ValueError("Perplexity needs at least one word, but every count is zero")
-        return float(np.exp(-total / n_words))
+        return float(np.exp(-log_likelihood / n_tokens))
+
+    @property
+    def prevalence_(self) -> Array:
+        """Each topic's share of the words of the corpus, in descending order."""
+        check_is_fitted(self)
+        return self.components_.sum(axis=1) / self.components_.sum()
 
     def get_topics(self) -> Array:
         """Topics x words, with rows that sum to one."""
@@ -177,10 +144,10 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     def top_documents(self, X: Any, n: int = 10) -> Array:
         """Topics x n: the row numbers of the documents with the largest share of each topic."""
-        source, n = self._source_to_apply(X), _checks.integer(n, "n")
-        return source.reduce(
-            partial(_leaders, self._model, self.count_scale_, n), partial(_merge_leaders, n)
-        ).documents
+        source = self._source_to_apply(X)
+        n = _checks.integer(n, "n")
+        summarise = partial(inference.top_documents, self._model, n)
+        return source.reduce(summarise, partial(inference.merge_top_documents, n)).documents
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -191,19 +158,36 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def _n_features_out(self) -> int:
         return self.n_components_
 
+    def _remember_fit(self, fit: TopicFit) -> None:
+        counts, prior_mean, alpha0 = fit.fitted
+        by_prevalence = np.argsort(-counts.sum(axis=0), kind="stable")
+        self.components_ = counts.T[by_prevalence]
+        self.components_ += SMOOTHING
+        self.weights_ = prior_mean[by_prevalence]
+        self.doc_topic_prior_ = alpha0 * self.weights_
+        self.n_components_ = len(by_prevalence)
+        self.n_iter_ = fit.report.n_iter
+        self.count_scale_ = fit.count_scale
+        self.report_ = fit.report
+        self._prepare()
+
     def _prepare(self) -> None:
-        fit = Fit(self.components_.T, self.weights_, self.report_.alpha0)
-        self._model = fit.model(_checks.threads(self.n_threads), smoothing=0)
+        self._model = TopicModel.of(
+            TopicCounts(self.components_.T, self.weights_, self.report_.alpha0),
+            smoothing=0,  # `components_` has it already
+            count_scale=self.count_scale_,
+            n_threads=_checks.threads(self.n_threads),
+        )
 
-    def _total(self, X: Any) -> tuple[float, float]:
-        return self._source_to_apply(X).reduce(partial(_log_likelihood, self._model, self.count_scale_))
+    def _likelihood(self, X: Any) -> inference.CorpusLikelihood:
+        return self._source_to_apply(X).reduce(partial(inference.likelihood, self._model))
 
-    def _settings(self) -> Settings:
+    def _options(self) -> TopicOptions:
         learned = isinstance(self.alpha0, str) and self.alpha0 == "auto"
         alpha0 = None if learned else _checks.nonnegative(self.alpha0, 'alpha0, unless "auto",')
-        if alpha0 is not None and alpha0 > 1e6:
-            raise ValueError(f"alpha0 must be at most 1e6, but is {alpha0:g}")
-        return Settings(
+        if alpha0 is not None and alpha0 > _MOST_ALPHA0:
+            raise ValueError(f"alpha0 must be at most {_MOST_ALPHA0:,.0f}, but is {alpha0:g}")
+        return TopicOptions(
             n_components=_checks.integer_or_auto(self.n_components, "n_components"),
             max_components=_checks.integer(self.max_components, "max_components"),
             alpha0=alpha0,

@@ -1,52 +1,73 @@
-"""Turning a moment estimate into a start for EM."""
+"""Turning the moments' topics into a start for EM."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
 from ..._checks import Array
-from ...data import Chunk
-from .algebraic import Estimate
-from .em import Fit
+from .algebraic import TopicSolution
+from .corpus import Corpus
+from .parameters import TopicCounts, TopicParameters
 
-_COMMON = 1.8
-_FLOOR = 0.04
+# A word is a topic's own if the topic holds it this many times as often as the corpus does. It is empirical:
+# a lower bar leaves common words in every topic, and a higher one leaves topics too few words.
+_BAR = 1.8
+# A topic with the part p of the corpus cannot hold a word more than 1 / p times as often. So a large topic's
+# bar is only this far along the way from 1 to that ceiling.
+_PART_OF_CEILING = 0.25
+# What stays of a word below the bar, so that a topic with none above it is the corpus's frequencies, not 0/0.
+_REMNANT = 1e-6
+# An added topic starts with this part of an even share of the prior, so that it takes little from the others.
+_ADDED_PRIOR = 0.1
+# EM cannot leave a zero, so every topic gets this much of the corpus's frequencies: enough for a word to come
+# back in a few passes, and too little to blur the topics.
+_BACKGROUND = 0.04
 
 
-def contrasted(estimate: Estimate, frequencies: Array) -> Estimate:
+def start_from(solution: TopicSolution, corpus: Corpus, seed: int) -> TopicCounts:
+    statistics = corpus.statistics
+    frequencies = statistics.frequencies
+    parameters = solution.parameters
+    if parameters.n_topics > 0 and not solution.numbers.is_confirmed:
+        parameters = _without_common_words(parameters, frequencies)
+    if parameters.n_topics < solution.numbers.wanted:
+        parameters = _filled_up(parameters, solution.numbers.wanted, corpus.held_rows, frequencies, seed)
+
+    counts = parameters.topics + _BACKGROUND * frequencies[:, None]
+    counts *= statistics.n_tokens * statistics.count_scale / parameters.n_topics
+    return TopicCounts(counts, parameters.prior_mean, parameters.alpha0)
+
+
+def _without_common_words(parameters: TopicParameters, frequencies: Array) -> TopicParameters:
     """Leaves each topic only the words that it holds clearly more often than the corpus does.
 
     Real text has more themes than topics, so its moment topics all carry some of its common words.
     EM would keep them there; from this start it gathers them into a few topics.
     """
-    # No topic can hold a word more than 1 / share times as often, so the bar is lower for a large one.
-    bars = np.minimum(_COMMON, 0.75 + 0.25 / np.maximum(estimate.shares, 0.01))
-    topics = estimate.topics - frequencies[:, None] * bars
-    np.maximum(topics, 1e-6 * frequencies[:, None], out=topics)
+    ceilings = 1 / np.maximum(parameters.prior_mean, np.finfo(float).eps)
+    bars = np.minimum(_BAR, (1 - _PART_OF_CEILING) + _PART_OF_CEILING * ceilings)
+    topics = parameters.topics - frequencies[:, None] * bars
+    np.maximum(topics, _REMNANT * frequencies[:, None], out=topics)
     topics /= topics.sum(axis=0)
-    return Estimate(topics, np.full(topics.shape[1], 1 / topics.shape[1]), estimate.alpha0)
+    even = np.full(parameters.n_topics, 1 / parameters.n_topics)
+    return TopicParameters(topics, even, parameters.alpha0)
 
 
-def filled(estimate: Estimate, size: int, sample: Chunk, frequencies: Array, seed: int) -> Estimate:
-    """Adds topics until there are `size`, each from a random document of the sample."""
-    n_missing = size - len(estimate.shares)
-    if n_missing == 0:
-        return estimate
+def _filled_up(
+    parameters: TopicParameters, n_topics: int, documents: Any, frequencies: Array, seed: int
+) -> TopicParameters:
+    """Adds topics until there are `n_topics`. Each is half a random document, and half random words."""
+    n_missing = n_topics - parameters.n_topics
     random = np.random.default_rng(seed)
-    lengths = sample.rows.sum(axis=1, dtype=np.float64)
-    used = np.flatnonzero(lengths)
     added = frequencies[:, None] * random.exponential(size=(len(frequencies), n_missing))
-    if len(used):
-        chosen = np.resize(random.permutation(used), n_missing)
-        added += sample.rows[chosen].toarray().T / lengths[chosen]
-    shares = np.concatenate([estimate.shares, np.full(n_missing, 0.1 / size)])
-    return Estimate(
-        np.hstack([estimate.topics, added / added.sum(axis=0)]), shares / shares.sum(), estimate.alpha0
-    )
+    lengths = documents.sum(axis=1, dtype=np.float64)
+    with_words = np.flatnonzero(lengths)
+    if len(with_words):
+        chosen = np.resize(random.permutation(with_words), n_missing)
+        added += documents[chosen].toarray().T / lengths[chosen]
 
-
-def as_start(estimate: Estimate, frequencies: Array, n_tokens: float) -> Fit:
-    """Every topic gets a little of every word, since EM cannot leave a zero."""
-    counts = estimate.topics + _FLOOR * frequencies[:, None]
-    counts *= n_tokens / len(estimate.shares)
-    return Fit(counts, estimate.shares, estimate.alpha0)
+    topics = np.hstack([parameters.topics, added / added.sum(axis=0)])
+    prior = np.concatenate([parameters.prior_mean, np.full(n_missing, _ADDED_PRIOR / n_topics)])
+    return TopicParameters(topics, prior / prior.sum(), parameters.alpha0)
