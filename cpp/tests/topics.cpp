@@ -374,6 +374,23 @@ TEST(kernel_prior_draws_are_those_of_an_urn) {
   CHECK(std::abs(found.draws(0) / (100 * draws_of_an_urn(1.5, 30)) - 1) < 1e-3);
 }
 
+TEST(topics_table_holds_smoothed_probabilities) {
+  constexpr Index kManyWords = 4000;
+  constexpr Index kTopics = 30;
+  Matrix<double> counts({kManyWords, kTopics});
+  for (Index j = 0; j < kTopics; ++j) counts(100 * j, j) = 2000;
+  const Matrix<float> table = topic_table(counts.view(), 0.5, 1, kThreads);
+  const Matrix<float> logs = topic_table(counts.view(), 0.5, 0, kThreads);
+  for (Index word = 0; word < kManyWords; ++word) {
+    for (Index j = 0; j < kTopics; ++j) {
+      const double expected = (counts(word, j) + 0.5) / 4000;
+      CHECK(std::abs(table(word, j) / expected - 1) < 1e-6);
+      CHECK(std::abs(logs(word, j) - std::log(expected)) < 1e-5);
+    }
+    CHECK(table(word, kTopics) == 0);
+  }
+}
+
 TEST(topics_alpha0_explains_the_draws) {
   const double lengths[] = {1, 4, 60};
   const double n_documents[] = {5, 30, 20};

@@ -100,7 +100,7 @@ TopicSums topic_expectation(const Corpus& corpus, const TopicModel& model, std::
 DocumentTopics infer_topics(const Corpus& corpus, const TopicModel& model, const Execution& execution) {
   const PaddedTopicModel padded(model, corpus.n_words);
   const Index n_topics = padded.n_topics();
-  require_memory(1.0 * sizeof(double) * corpus.n_documents * n_topics, "the documents' topic shares");
+  require_memory(1.0 * sizeof(double) * corpus.n_documents * n_topics, "the documents' topic proportions");
   DocumentTopics result{Matrix<double>({corpus.n_documents, n_topics}), Vector<double>({corpus.n_documents})};
 
   const auto infer_document = [&](Posteriors& posteriors, Index i) {

@@ -1,4 +1,4 @@
-"""The topics that the moments of word pairs and triples determine (Anandkumar and others, 2012)."""
+"""The topics that the moments of word pairs and triples determine."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def solve_moments(corpus: Corpus, options: TopicOptions) -> TopicSolution:
     """The pairs' spectrum, the number of topics, the whitened triples, alpha0, and Jennrich's algorithm."""
     source = corpus.source
     no_topics = TopicParameters(np.zeros((source.n_features, 0)), np.zeros(0), _alpha0(None, options))
-    weighting = WordWeighting.of(corpus.statistics, double_precision=not options.refine)
+    weighting = WordWeighting.of(corpus.statistics, is_final=not options.refine)
     if weighting is None:
         numbers = TopicNumbers(wanted=options.n_components or 1, supported=1, solvable=0, is_confirmed=False)
         return TopicSolution(no_topics, numbers)

@@ -50,7 +50,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     Attributes:
         components_: Topics x words, positive pseudo-counts. The most prevalent topic comes first.
-        weights_: Each topic's expected share of a document.
+        weights_: The prior's mean: each topic's expected proportion of a document.
         prevalence_: Each topic's share of the words of the corpus.
         doc_topic_prior_: `weights_` times alpha0.
         vocabulary_: The word of each column, or None.
@@ -107,7 +107,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         return self
 
     def transform(self, X: Any) -> Any:
-        """Each document's topic shares. An empty one gets `weights_`. Lazy for a Dask collection."""
+        """Each document's topic proportions. An empty one gets `weights_`. Lazy for a Dask collection."""
         source = self._source_to_apply(X)
         return source.map_rows(partial(inference.proportions, self._model), np.float64, self.n_components_)
 
@@ -143,7 +143,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         return (columns if self.vocabulary_ is None else self.vocabulary_[columns]).tolist()
 
     def top_documents(self, X: Any, n: int = 10) -> Array:
-        """Topics x n: the row numbers of the documents with the largest share of each topic."""
+        """Topics x n: the row numbers of the documents with the largest proportion of each topic."""
         source = self._source_to_apply(X)
         n = _checks.integer(n, "n")
         summarise = partial(inference.top_documents, self._model, n)

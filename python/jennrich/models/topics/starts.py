@@ -11,8 +11,8 @@ from .algebraic import TopicSolution
 from .corpus import Corpus
 from .parameters import TopicCounts, TopicParameters
 
-# A word is a topic's own if the topic holds it this many times as often as the corpus does. It is empirical:
-# a lower bar leaves common words in every topic, and a higher one leaves topics too few words.
+# A word is a topic's own if the topic holds it this many times as often as the corpus does. On news and
+# blogs, a lower bar fits a little better and sooner, but more of the topics share their top words.
 _BAR = 1.8
 # A topic with the part p of the corpus cannot hold a word more than 1 / p times as often. So a large topic's
 # bar is only this far along the way from 1 to that ceiling.
@@ -21,8 +21,8 @@ _PART_OF_CEILING = 0.25
 _REMNANT = 1e-6
 # An added topic starts with this part of an even share of the prior, so that it takes little from the others.
 _ADDED_PRIOR = 0.1
-# EM cannot leave a zero, so every topic gets this much of the corpus's frequencies: enough for a word to come
-# back in a few passes, and too little to blur the topics.
+# EM is slow to leave a zero, so every topic gets this much of the corpus's frequencies. On news and blogs
+# that saves a third of the passes. More saves more, but makes the topics' top words more alike.
 _BACKGROUND = 0.04
 
 

@@ -46,16 +46,21 @@ class WordWeighting:
         cap: A document of three words or more has the weight min(length, cap), and `total` is their sum.
         word_scales: About frequency^(-1/2), which evens out the words' noise.
         noise_level: A bound on the eigenvalues that sampling alone gives the scaled pair moment.
+        is_final: Whether no EM follows, so that the passes must spare no effort.
     """
 
     cap: float
     total: float
     word_scales: Array
     noise_level: float
-    double_precision: bool
+    is_final: bool
+
+    @property
+    def double_precision(self) -> bool:
+        return self.is_final
 
     @staticmethod
-    def of(statistics: CorpusStatistics, *, double_precision: bool) -> WordWeighting | None:
+    def of(statistics: CorpusStatistics, *, is_final: bool) -> WordWeighting | None:
         """None if no document has three words."""
         lengths, n_documents = _with_triples(statistics)
         if len(lengths) == 0:
@@ -71,7 +76,7 @@ class WordWeighting:
         n_rows = (n_documents * weights**2 / (lengths * (lengths - 1))).sum()
         n_columns = (frequencies / damped).sum()
         noise_level = float(_core.noise_edge(n_rows, n_columns, margin=0) - n_rows) / total
-        return WordWeighting(cap, total, damped**-0.5, noise_level, double_precision)
+        return WordWeighting(cap, total, damped**-0.5, noise_level, is_final)
 
 
 class PairSpectrum(NamedTuple):
@@ -95,11 +100,11 @@ class PairSpectrum(NamedTuple):
 def pair_spectrum(corpus: Corpus, weighting: WordWeighting, n_topics: int, seed: int) -> PairSpectrum:
     """An eigenpair for each topic and one more, which shows the gap. The sample spares passes if it can."""
     lanczos = partial(_lanczos, count=n_topics + 1, seed=seed)
-    if weighting.double_precision:
+    if weighting.is_final:
         return lanczos(corpus.source, weighting, n_passes=_PASSES_IF_FINAL)
 
     sample = corpus.sample
-    of_sample = None if sample is None else WordWeighting.of(sample.statistics, double_precision=False)
+    of_sample = None if sample is None else WordWeighting.of(sample.statistics, is_final=False)
     if sample is None or of_sample is None:
         return lanczos(corpus.source, weighting, n_passes=_PASSES_BEFORE_EM)
 
@@ -168,7 +173,7 @@ def whitened_moments(
     basis *= weighting.word_scales[:, None]
     to_words /= weighting.word_scales[:, None]
 
-    rate = 1.0 if weighting.double_precision else _sampling_rate(corpus.statistics, len(spectrum.values))
+    rate = 1.0 if weighting.is_final else _sampling_rate(corpus.statistics, len(spectrum.values))
     sums = corpus.source.reduce(partial(_triples_of, weighting, basis, rate, seed))
     third = sums.cube
     third -= _core.repeats_cube(basis, sums.repeats, weighting, corpus.source.n_threads)
