@@ -68,8 +68,11 @@ target_link_libraries(jennrich_models PUBLIC jennrich)
 
 # Mixtures
 target_sources(jennrich_models PRIVATE
-  src/models/mixture/gaussian.cpp
-  src/models/mixture/splits.cpp
+  src/families/bisect.cpp
+  src/families/spherical.cpp
+  src/models/em.cpp
+  src/models/mixture/mixture.cpp
+  src/models/mixture/moves.cpp
   src/moments/scatter.cpp
 )
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import jennrich as jr
 import planted
-from jennrich import SphericalGaussianMixture
+from jennrich import SphericalGaussianMixture, _core
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(40_000, 30, 12), (6000, 700, 6), (50_000, 4, 3)])
@@ -138,6 +140,21 @@ def test_the_same_bits_on_any_number_of_threads(k):
     rows, _ = planted.mixture(60_000, 8, k)
     first, *others = (SphericalGaussianMixture(k, n_threads=n).fit(rows).means_ for n in (1, 2, 5))
     assert_array_equal(others, [first, first])
+
+
+def test_the_em_loop_takes_a_python_step():
+    gains = iter([1.0, -0.5, float("nan"), -0.01, 7.0])
+    run = _core.run_em(lambda: next(gains), max_iter=10, tol=0.1)
+    assert (run.n_iter, run.gain, run.converged) == (4, -0.01, True)
+    assert not _core.run_em(lambda: 1.0, max_iter=3, tol=0.1).converged
+    assert _core.run_em(lambda: 1 / 0, max_iter=0, tol=0.1).n_iter == 0
+    with pytest.raises(ZeroDivisionError):
+        _core.run_em(lambda: 1 / 0, max_iter=1, tol=0.1)
+
+
+def test_a_model_pickles_with_its_family():
+    model = pickle.loads(pickle.dumps(_core.MixtureModel(_core.Spherical(shared=True, least_variance=0.0))))
+    assert model.n_parameters(size=3, n_features=5) == 2 + 15 + 1
 
 
 def test_frames_pipelines_and_grid_search(rows):

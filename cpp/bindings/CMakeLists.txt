@@ -1,7 +1,8 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_core NO_EXTRAS gaussian.cpp interpreter.cpp module.cpp moments.cpp tensors.cpp topics.cpp)
+pybind11_add_module(_core NO_EXTRAS interpreter.cpp module.cpp moments.cpp tensors.cpp topics.cpp)
+target_sources(_core PRIVATE em.cpp families.cpp mixture.cpp scatter.cpp)
 jennrich_configure(_core)
 jennrich_use_eigen(_core)
 target_link_libraries(_core PRIVATE jennrich_models)

@@ -101,7 +101,10 @@ inline py::handle define_struct(py::module_& module, const char* name,
 
 void bind_tensors(py::module_& module);
 void bind_moments(py::module_& module);
-void bind_gaussian(py::module_& module);
+void bind_scatter(py::module_& module);
+void bind_em(py::module_& module);
+void bind_families(py::module_& module);
+void bind_mixture(py::module_& module);
 void bind_topics(py::module_& module);
 
 }  // namespace jennrich::bindings

@@ -33,7 +33,10 @@ PYBIND11_MODULE(_core, module) {
   bind_interpreter(module);
   bind_tensors(module);
   bind_moments(module);
-  bind_gaussian(module);
+  bind_scatter(module);
+  bind_em(module);
+  bind_families(module);
+  bind_mixture(module);
   bind_topics(module);
 }
 

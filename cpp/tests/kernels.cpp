@@ -1,6 +1,7 @@
 // Each kernel against plain loops, at sizes that reach every edge of its tiles.
 #include "kernels/kernels.hpp"
 #include "check.hpp"
+#include "kernels/family_kernels.hpp"
 
 namespace jennrich::testing {
 namespace {
@@ -64,10 +65,10 @@ void check_posteriors(Index k) {
   const std::vector<T> slopes(k, 4), weights(kLength, 1);
   Matrix<T> squares({k, kLength}), shares({k, kLength});
   std::vector<T> logs(kLength);
-  kernels<T>().distances({rows.data(), kFeatures, kLength, kLength}, means.data(), k, squares.data());
-  kernels<T>().posteriors({squares.data(), k, kLength, kLength},
-                          {k, means.data(), offsets.data(), slopes.data()}, weights.data(), shares.data(),
-                          logs.data());
+  family_kernels<T>().score_spheres({rows.data(), kFeatures, kLength, kLength},
+                                    {k, means.data(), offsets.data(), slopes.data()}, squares.data(),
+                                    shares.data());
+  kernels<T>().softmax({shares.data(), k, kLength, kLength}, weights.data(), shares.data(), logs.data());
   for (Index n = 0; n < kLength; ++n) {
     double total = 0, last = 0;
     for (Index j = 0; j < k; ++j) {

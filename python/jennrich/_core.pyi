@@ -1,7 +1,7 @@
 """The extension. Its arguments have been checked, and zero threads means all that are available."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from ._checks import Array
 from .data import Chunk
@@ -13,9 +13,6 @@ _Terms: TypeAlias = tuple[Array, Sequence[Array]]
 _Maps: TypeAlias = Sequence[Array | None]
 _Matrix: TypeAlias = Array | Callable[[Array], Array]
 _Block: TypeAlias = tuple[Array, Array | None, int]
-_Mixture: TypeAlias = tuple[Array, Array, Array]
-_MixtureSums: TypeAlias = tuple[float, Array, Array, Array]
-_MixtureFit: TypeAlias = tuple[_Mixture, float, float, int]
 
 def instruction_set() -> str: ...
 def available_threads() -> int: ...
@@ -96,39 +93,85 @@ def whiten(
     matrix: _Matrix, size: int, rank: int, seed: int, n_threads: int, /
 ) -> tuple[Array, Array, Array, bool]: ...
 
-# Gaussian mixtures
+# Moments of wide rows
 
-def scatter(
-    block: _Block, origin: Array, basis: Array | None, n_threads: int, /
-) -> tuple[float, Array, Array, Array]: ...
-def projected_cube(block: _Block, origin: Array, scale: float, basis: Array, n_threads: int, /) -> Array: ...
-def expectation(block: _Block, mixture: _Mixture, n_threads: int, /) -> _MixtureSums: ...
-def maximisation(
-    mixture: _Mixture, sums: _MixtureSums, shared: bool, least_variance: float, /
-) -> _MixtureFit: ...
-def run_em(
-    block: _Block,
-    mixture: _Mixture,
-    shared: bool,
-    least_variance: float,
-    max_iter: int,
-    tol: float,
-    n_threads: int,
-    /,
-) -> _MixtureFit: ...
-def predict(
-    block: _Block,
-    mixture: _Mixture,
-    n_threads: int,
-    /,
-    labels: Array | None = None,
-    margins: Array | None = None,
-    probabilities: Array | None = None,
-    log_densities: Array | None = None,
-) -> None: ...
-def propose_splits(
-    block: _Block, mixture: _Mixture, seed: int, n_threads: int, /
-) -> tuple[_Mixture, Array]: ...
+class Scatter(NamedTuple):
+    weight: float
+    squared_weight: float
+    pivot: Array
+    sums: Array
+    squares: Array
+    products: Array | None
+
+def scatter(chunk: Chunk, *, diagonal: bool) -> Scatter: ...
+def merge_scatters(a: Scatter, b: Scatter) -> Scatter: ...
+def centre_scatter(scatter: Scatter) -> Scatter: ...
+def scatter_times(origin: Array, block: Array, chunk: Chunk) -> Array: ...
+def projected_cube(origin: Array, scale: float, basis: Array, chunk: Chunk) -> Array: ...
+
+# EM
+
+_Parameters = TypeVar("_Parameters")
+
+class Convergence:
+    n_iter: int
+    gain: float
+    converged: bool
+
+class Steps(Generic[_Parameters]):
+    """Where `n_iter` steps of EM led, and what the last one gained."""
+
+    parameters: _Parameters
+    lower_bound: float
+    gain: float
+    n_iter: int
+
+def run_em(step: Callable[[], float], max_iter: int, tol: float) -> Convergence: ...
+
+# Families
+
+class Family: ...
+
+class Spherical(Family):
+    def __init__(self, shared: bool, least_variance: float) -> None: ...
+
+# Mixtures
+
+class Mixture(NamedTuple):
+    weights: Array
+    means: Array
+    dispersions: Array
+    tied: Array | None
+
+class Expectation(NamedTuple):
+    log_likelihood: float
+    counts: Array
+    sums: Array
+
+class MixtureModel:
+    def __init__(self, family: Family) -> None: ...
+    def size(self, parameters: Mixture) -> int: ...
+    def n_parameters(self, size: int, n_features: int) -> int: ...
+    def expectation(self, parameters: Mixture, chunk: Chunk) -> Expectation: ...
+    def maximisation(self, parameters: Mixture, expectation: Expectation) -> Steps[Mixture]: ...
+    def fit(self, parameters: Mixture, chunk: Chunk, max_iter: int, tol: float) -> Steps[Mixture]: ...
+    def labels(self, parameters: Mixture, chunk: Chunk) -> Array: ...
+    def probabilities(self, parameters: Mixture, chunk: Chunk) -> Array: ...
+    def log_densities(self, parameters: Mixture, chunk: Chunk) -> Array: ...
+    def split(
+        self,
+        parameters: Mixture,
+        sample: Chunk,
+        n_rows: float,
+        count: int,
+        *,
+        widest: bool,
+        boosts: Array,
+        seed: int,
+    ) -> Mixture: ...
+    def join(self, parameters: Mixture, count: int, handicaps: Array) -> Mixture: ...
+    def drop(self, parameters: Mixture, sample: Chunk, n_rows: float, count: int) -> Mixture: ...
+    def collapse_reward(self, parameters: Mixture, n_rows: float) -> float: ...
 
 # Topics
 

@@ -46,6 +46,16 @@ def with_constant(covariance: Array, third_central: Array) -> tuple[Array, Array
     return second, third
 
 
+def mean_outside(total: Array | float, along_means: Array, n_features: int) -> Array:
+    """A mean over the directions that the centred means of a mixture miss, where there is only noise.
+
+    Args:
+        total: The sum over all `n_features` directions.
+        along_means: On the last axis, the value in each direction of the means' span.
+    """
+    return (total - along_means.sum(axis=-1)) / (n_features - along_means.shape[-1])
+
+
 def gaussian_noise(
     mean: Array, covariance: Array, third_central: Array, n_components: int
 ) -> tuple[float, Array]:
@@ -59,9 +69,12 @@ def gaussian_noise(
             f"n_components must be between 1 and the {len(mean)} features, but is {n_components}"
         )
     values, vectors = np.linalg.eigh(covariance)
-    count = len(mean) - n_components + 1
-    variance, noise = float(values[:count].mean()), vectors[:, :count]
-    return variance, variance * mean + np.tensordot(third_central, noise @ noise.T) / count
+    leading = slice(len(mean) - n_components + 1, None)
+    variance = float(mean_outside(values.sum(), values[leading], len(mean)))
+    # E[(x - mean) (v'(x - mean))^2], summed over all directions v, and for each of the leading ones.
+    total = np.trace(third_central, axis1=1, axis2=2)
+    along_means = (third_central @ vectors[:, leading] * vectors[:, leading]).sum(axis=1)
+    return variance, variance * mean + mean_outside(total, along_means, len(mean))
 
 
 def spherical_gaussian(
@@ -96,15 +109,16 @@ def dirichlet(first: Array, second: Array, third: Array, alpha0: float) -> tuple
 def dirichlet_alpha0(first: Array, second: Array, third: Array) -> float | None:
     """The `alpha0` of the raw moments that `dirichlet` takes, under a map to as many dimensions as topics.
 
-    Centred and whitened, the topics are the corners of a simplex. Whatever their shares, the third moment's
+    Centred and whitened, the topics are the corners of a simplex. Whatever their weights, the third moment's
     squared norm then exceeds that of its trace by (k - 1)(k - 2) * 4 (alpha0 + 1) / (alpha0 + 2)^2.
 
     Returns:
         None if the moments do not determine it, as with fewer than three topics.
     """
-    k, squared = len(first), np.outer(first, first)
+    k = len(first)
     if k < 3:
         return None
+    squared = np.outer(first, first)
     W = whiten(second - squared, k - 1).map
     skew = contract(third - three_ways(first, second - 2 / 3 * squared), W, W, W)
     excess = float(np.square(skew).sum() - np.square(np.trace(skew)).sum()) / ((k - 1) * (k - 2))

@@ -10,14 +10,19 @@ struct Format;
 template <>
 struct Format<float> {
   using Bits = std::uint32_t;
-  static constexpr int kMantissa = 23, kExpTerms = 6, kLogTerms = 4;
+  static constexpr int kMantissa = 23;
+  // The series end where their next term is a rounding error.
+  static constexpr int kExpTerms = 6;
+  static constexpr int kLogTerms = 4;
   // Far above underflow, so that products of the results never turn subnormal and slow.
   static constexpr float kNegligible = -40;
 };
 template <>
 struct Format<double> {
   using Bits = std::uint64_t;
-  static constexpr int kMantissa = 52, kExpTerms = 12, kLogTerms = 9;
+  static constexpr int kMantissa = 52;
+  static constexpr int kExpTerms = 12;
+  static constexpr int kLogTerms = 9;
   static constexpr double kNegligible = -600;
 };
 
@@ -33,13 +38,21 @@ constexpr double kLn2 = 0.6931471805599453094;
 /// exp(x) for x <= 0, and exactly zero where that is negligible.
 template <class T>
 JENNRICH_INLINE Vec<T> exp_negative(Vec<T> x) {
-  constexpr double kLn2Head = 0.693359375, kLn2Tail = -2.1219444005469058277e-4;
-  const Vec<T> rounded = x * T(1 / kLn2) + kRounder<T>, exponent = rounded - kRounder<T>;
+  // x = exponent * log(2) + rest. The head has so few bits that its product is exact (Cody and Waite).
+  constexpr double kLn2Head = 0.693359375;
+  constexpr double kLn2Tail = -2.1219444005469058277e-4;
+  const Vec<T> rounded = x * T(1 / kLn2) + kRounder<T>;
+  const Vec<T> exponent = rounded - kRounder<T>;
   const Vec<T> rest = x - exponent * T(kLn2Head) - exponent * T(kLn2Tail);
+
+  // Taylor's series for exp(rest), by Horner's rule.
   double coefficient = 1;
   JENNRICH_UNROLL for (int n = 2; n <= Format<T>::kExpTerms; ++n) coefficient /= n;
   Vec<T> series = splat(T(coefficient));
-  JENNRICH_UNROLL for (int n = Format<T>::kExpTerms; n > 0; --n) series = series * rest + T(coefficient *= n);
+  JENNRICH_UNROLL for (int n = Format<T>::kExpTerms; n > 0; --n) {
+    coefficient *= n;
+    series = series * rest + T(coefficient);
+  }
   const auto result = Vec<T>(BitsOf<T>(series) + (BitsOf<T>(rounded) << Format<T>::kMantissa));
   return x > Format<T>::kNegligible ? result : Vec<T>{};
 }
@@ -48,15 +61,21 @@ JENNRICH_INLINE Vec<T> exp_negative(Vec<T> x) {
 template <class T>
 JENNRICH_INLINE Vec<T> log_positive(Vec<T> x) {
   constexpr int kMantissa = Format<T>::kMantissa;
-  const auto one = BitsOf<T>(splat(T(1))), root_half = BitsOf<T>(splat(T(0.70710678118654752)));
+  // x = 2^exponent * mantissa, with the mantissa between sqrt(1/2) and sqrt(2).
+  const auto one = BitsOf<T>(splat(T(1)));
+  const auto root_half = BitsOf<T>(splat(T(0.70710678118654752)));
   const BitsOf<T> biased = (BitsOf<T>(x) + (one - root_half)) >> kMantissa;
   const auto mantissa = Vec<T>(BitsOf<T>(x) - (biased << kMantissa) + one);
   const auto rounder = BitsOf<T>(splat(kRounder<T>));
   const Vec<T> exponent = Vec<T>(rounder + biased - (one >> kMantissa)) - kRounder<T>;
-  const Vec<T> z = (mantissa - 1) / (mantissa + 1), z2 = z * z;
+
+  // log(mantissa) = 2 atanh(z), by its series.
+  const Vec<T> z = (mantissa - 1) / (mantissa + 1);
+  const Vec<T> z2 = z * z;
   Vec<T> series = splat(T(2.0 / (2 * Format<T>::kLogTerms + 1)));
-  JENNRICH_UNROLL for (int n = Format<T>::kLogTerms - 1; n >= 0; --n) series =
-      series * z2 + T(2.0 / (2 * n + 1));
+  JENNRICH_UNROLL for (int n = Format<T>::kLogTerms - 1; n >= 0; --n) {
+    series = series * z2 + T(2.0 / (2 * n + 1));
+  }
   return exponent * T(kLn2) + z * series;
 }
 

@@ -29,11 +29,6 @@ struct PanelView {
   Index features, length, stride;
 };
 
-/// Spherical Gaussians: the log of component j's weighted density is offsets[j] - slopes[j] * distance^2.
-template <class T>
-struct Gaussians {
-  Index count;
-  const T *means, *offsets, *slopes;
 };
 
 template <class T>
@@ -58,15 +53,13 @@ struct Kernels {
   /// NaN or infinity if any value is.
   T (*sum_of_squares)(const T* values, Index count);
 
-  /// distances[j, n] = |x[n] - mean[j]|^2, with the panel's stride.
-  void (*distances)(PanelView<const T> panel, const T* means, Index count, T* distances);
-  /// shares[j, n] = weights[n] * P(component j | x[n]), and each observation's log density.
-  void (*posteriors)(PanelView<const T> distances, Gaussians<T> model, const T* weights, T* shares,
-                     T* log_densities);
+  /// out[j, n] = weights[n] * exp(scores[j, n] - log_sums[n]), where log_sums[n] is the log of the sum over j
+  /// of exp(scores[j, n]). `out` may be the scores.
+  void (*softmax)(PanelView<const T> scores, const T* weights, T* out, T* log_sums);
   /// sums[j] += a[j] . b[j].
   void (*add_row_dots)(PanelView<const T> a, PanelView<const T> b, double* sums);
-  /// Each observation's likeliest component, and its log-odds against the runner-up.
-  void (*rank_components)(PanelView<const T> distances, Gaussians<T> model, std::int32_t* labels, T* margins);
+  /// Each observation's highest feature, and its lead over the runner-up.
+  void (*arg_max)(PanelView<const T> scores, std::int32_t* labels, T* margins);
 };
 
 struct TopicKernels;  // in topic_kernels.hpp
@@ -74,12 +67,15 @@ struct TopicKernels;  // in topic_kernels.hpp
 /// From the lower triangle of a column-major matrix, in descending order.
 using SymmetricEigen = bool(const double* matrix, Index size, double* values, double* vectors);
 
+struct FamilyKernelSet;
+
 struct KernelSet {
   const char* name;
   Kernels<double> doubles;
   Kernels<float> floats;
   const TopicKernels* topics;
   SymmetricEigen* symmetric_eigen;
+  const FamilyKernelSet* families;
 };
 
 const KernelSet& kernel_set();

@@ -2,6 +2,7 @@
 #include "kernels/gaussians.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/product.hpp"
+#include "kernels/scores.hpp"
 #include "kernels/topics.hpp"
 
 #define JENNRICH_QUOTE(name) #name
@@ -31,16 +32,15 @@ constexpr Kernels<T> typed_kernels() {
   table.weigh = weigh<T>;
   table.squared_norms = squared_norms<T>;
   table.sum_of_squares = sum_of_squares<T>;
-  table.distances = distances<T>;
-  table.posteriors = posteriors<T>;
+  table.softmax = softmax<T>;
   table.add_row_dots = add_row_dots<T>;
-  table.rank_components = rank_components<T>;
+  table.arg_max = arg_max<T>;
   return table;
 }
 
 // A constant, so that no code of this variant runs while the library loads.
 extern const KernelSet kSet;
 constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>(),
-                         &kTopicKernels, JENNRICH_SOLVER::symmetric_eigen};
+                         &kTopicKernels, JENNRICH_SOLVER::symmetric_eigen, &kFamilyKernels};
 
 }  // namespace jennrich::JENNRICH_VARIANT

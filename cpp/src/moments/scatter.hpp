@@ -1,32 +1,37 @@
-// Passes that take low-order moments of dense rows about a given origin. Their results merge by addition.
+// Passes that take the moments of rows too wide for `Moments`: second ones, and projected third ones.
 #pragma once
 
-#include "jennrich/array.hpp"
 #include "jennrich/execution.hpp"
+#include "moments/chunk.hpp"
 
 namespace jennrich {
 
-/// A chunk of rows with its weights, if any, and its place in the whole, for error messages.
-struct Chunk {
-  Rows rows;
-  VectorView<double> weights = {};
-  Index first_row = 0;
-};
-
-/// Weighted sums of y = x - origin.
+/// Weighted sums up to order two of y = x - pivot. As in `Moments`, the pivot lies within the data, so little
+/// cancels whatever the offset, and moving it is all that merging and centring need.
 struct Scatter {
   double weight = 0;
+  double squared_weight = 0;  ///< The sum of the weights' squares.
+  Vector<double> pivot;
   Vector<double> sums;      ///< Of y.
   Vector<double> squares;   ///< Of y * y, entry by entry.
-  Matrix<double> products;  ///< Of y y', or of y (y' basis).
+  Matrix<double> products;  ///< Of y y'. Empty if only its diagonal was taken.
 };
 
-/// An empty `basis` stands for the identity.
-Scatter scatter(const Chunk& chunk, VectorView<double> origin, MatrixView<double> basis,
-                const Execution& execution);
+enum class Products { kAll, kDiagonal };
 
-/// The weighted sum of (1, z, q)^3. With y = (x - origin) * scale, z = basis' y, and q is the squared length
-/// of y outside the orthonormal basis.
+Scatter scatter(const Chunk& chunk, Products products, const Execution& execution);
+
+/// The scatter of both sets of rows.
+Scatter merged(Scatter a, Scatter b);
+
+/// The same rows, with their mean as the pivot.
+Scatter centred(Scatter scatter);
+
+/// The weighted sum of y y' block, with y = x - origin. It never forms y y'.
+Matrix<double> scatter_times(const Chunk& chunk, VectorView<double> origin, MatrixView<double> block,
+                             const Execution& execution);
+
+/// The weighted sum of (1, basis' y, |y|^2)^3, with y = (x - origin) * scale.
 Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, double scale,
                               MatrixView<double> basis, const Execution& execution);
 

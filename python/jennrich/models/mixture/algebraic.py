@@ -1,4 +1,4 @@
-"""The mixture that the first three moments determine."""
+"""The mixture that the first three moments determine (Hsu and Kakade)."""
 
 from __future__ import annotations
 
@@ -9,32 +9,26 @@ import numpy as np
 
 from ... import _core, corrections
 from ..._checks import Array
+from ..._core import Mixture
 from ..._messages import option
 from ...data import Chunk, Source
 from ...moments import Moments
 from ...tensors.algebra import contract
 from ...tensors.decomposition import solve_symmetric
-from .survey import Spectrum, Survey
+from . import spheres
+from .options import MixtureOptions
+from .spectrum import CovarianceSpectrum
 
-# Floors that keep a mixture usable when the moments give a component next to no weight, or no variance.
+# A vector's constant entry should be 1. Dividing by much less would throw its mean far from the data.
 _LEAST_CONSTANT = 0.25
+# Sampling error can make a variance negative. This part of the mean one keeps the component usable.
 _LEAST_VARIANCE = 1e-3
 # The polish need only get well below the moments' sampling error.
 _POLISH_TOL = 1e-4
 
 
-class Mixture(NamedTuple):
-    weights: Array
-    means: Array
-    variances: Array
-
-    def pick(self, indices: Array) -> Mixture:
-        weights = self.weights[indices]
-        return Mixture(weights / weights.sum(), self.means[indices], self.variances[indices])
-
-
 class Estimate(NamedTuple):
-    """A mixture from moments, and how well they bore it out.
+    """A mixture from moments, and how well they bore it out. The defaults are those of a closed form.
 
     Attributes:
         converged, n_iter: Of the decomposition.
@@ -43,74 +37,79 @@ class Estimate(NamedTuple):
     """
 
     mixture: Mixture
-    converged: bool
-    n_iter: int
-    residual: float
-    is_clipped: bool
+    converged: bool = True
+    n_iter: int = 0
+    residual: float = 0.0
+    is_clipped: bool = False
 
 
 class NotIdentifiedError(ValueError):
     """The moments do not determine that many components."""
 
 
-class Reduced(NamedTuple):
-    """Central moments of z, the k - 1 leading coordinates, in units of the widest deviation.
+class Projected(NamedTuple):
+    """Third central moments of z, the k - 1 leading coordinates of x, in units of the widest deviation.
 
     Attributes:
-        skew: E[z (v'x)^2], averaged over the unit vectors v outside them.
+        with_norm: E[z |x|^2].
     """
 
     third: Array
-    skew: Array
+    with_norm: Array
 
 
-def _frame(spectrum: Spectrum, n_components: int) -> tuple[Array, float]:
-    if n_components > spectrum.n_varying:
+def _frame(spectrum: CovarianceSpectrum, size: int) -> tuple[Array, float]:
+    """The basis of z, and its unit."""
+    if size > spectrum.n_varying:
         raise NotIdentifiedError(
             f"Moments identify at most as many components as there are varying features, "
-            f"{spectrum.n_varying}, but {option('n_components')} is {n_components}. "
+            f"{spectrum.n_varying}, but {option('n_components')} is {size}. "
             "Fit the rows with refine=True."
         )
-    return spectrum.vectors[:, : n_components - 1], float(np.sqrt(spectrum.values[0]))
+    return spectrum.vectors[:, : size - 1], float(np.sqrt(spectrum.values[0]))
 
 
 def _cube(origin: Array, scale: float, basis: Array, chunk: Chunk) -> Array:
-    return _core.projected_cube(chunk.block, origin, scale, basis, chunk.n_threads)
+    return _core.projected_cube(origin, scale, basis, chunk)
 
 
-def reduce_rows(source: Source, survey: Survey, spectrum: Spectrum, n_components: int) -> Reduced:
+def project_rows(source: Source, spectrum: CovarianceSpectrum, size: int) -> Projected:
     """One pass, at a cost of k^3 a row and never d^3."""
-    basis, unit = _frame(spectrum, n_components)
-    cube = source.reduce(partial(_cube, survey.mean, 1 / unit, basis)) / survey.weight
-    return Reduced(cube[1:-1, 1:-1, 1:-1], cube[0, 1:-1, -1] / (spectrum.n_varying - n_components + 1))
+    basis, unit = _frame(spectrum, size)
+    covariance = spectrum.covariance
+    cube = source.reduce(partial(_cube, covariance.mean, 1 / unit, basis)) / covariance.weight
+    return Projected(third=cube[1:-1, 1:-1, 1:-1], with_norm=cube[0, 1:-1, -1])
 
 
-def reduce_moments(moments: Moments, spectrum: Spectrum, n_components: int, n_threads: int | None) -> Reduced:
-    basis, unit = _frame(spectrum, n_components)
-    along = contract(moments.central(3), basis / unit, n_threads=n_threads) / unit**2
-    third = contract(along, None, basis, basis, n_threads=n_threads)
-    outside = np.trace(along, axis1=1, axis2=2) - np.trace(third, axis1=1, axis2=2)
-    return Reduced(third, outside / (spectrum.n_varying - n_components + 1))
+def project_moments(moments: Moments, spectrum: CovarianceSpectrum, size: int, n_threads: int) -> Projected:
+    basis, unit = _frame(spectrum, size)
+    along = contract(moments.central(3), basis / unit, n_threads=n_threads or None) / unit**2
+    third = contract(along, None, basis, basis, n_threads=n_threads or None)
+    return Projected(third, with_norm=np.trace(along, axis1=1, axis2=2))
 
 
 def solve(
-    mean: Array,
-    spectrum: Spectrum,
-    reduced: Reduced,
-    *,
-    shared: bool,
-    max_iter: int,
-    seed: int,
-    n_threads: int,
+    spectrum: CovarianceSpectrum, projected: Projected, options: MixtureOptions, polish_steps: int
 ) -> Estimate:
-    """Up to `max_iter` steps polish the decomposition against the moments, still without the rows."""
-    k = len(reduced.skew) + 1
+    """With `options.refine`, up to `polish_steps` fit the decomposition to the moments, without the rows."""
+    k = len(projected.third) + 1
     basis, unit = _frame(spectrum, k)
+
+    # The noise: the sums of p[i] variance[i], and of p[i] variance[i] (1, mean[i]).
     variance = spectrum.noise(k) / unit**2
-    skew = np.concatenate([[variance], 0 * reduced.skew if shared else reduced.skew])
-    second, third = corrections.with_constant(np.diag(spectrum.values[: k - 1] / unit**2), reduced.third)
+    skew = np.zeros(k)
+    skew[0] = variance
+    if not options.shared:
+        along_means = np.diagonal(projected.third, axis1=1, axis2=2)
+        skew[1:] = corrections.mean_outside(projected.with_norm, along_means, spectrum.n_varying)
+
+    # Without it, the moments of (1, z) are sums of powers of the (1, mean[i]).
+    second, third = corrections.with_constant(np.diag(spectrum.values[: k - 1] / unit**2), projected.third)
     M, T = corrections.spherical_gaussian(second, third, variance, skew, noisy=np.arange(k) > 0)
-    settings = _core.Settings(max_iter > 0, False, None, max_iter, _POLISH_TOL, seed, n_threads)
+    max_iter = polish_steps if options.refine else 0
+    settings = _core.Settings(
+        max_iter > 0, False, None, max_iter, _POLISH_TOL, options.seed, options.n_threads
+    )
     try:
         found = solve_symmetric(T, M, k, settings)
     except _core.RankDeficientError as error:
@@ -121,14 +120,20 @@ def solve(
 
     # Each vector is (1, mean) but for sampling error, so its first entry corrects its scale.
     constant = np.maximum(found.vectors[0], _LEAST_CONSTANT)
-    vectors, weights = found.vectors / constant, found.weights * constant**2
+    vectors = found.vectors / constant
+    weights = found.weights * constant**2
     weights /= weights.sum()
+    means = spectrum.covariance.mean + unit * np.einsum("ik,di->kd", vectors[1:], basis)
+
+    # With the weights and means known, the skew is linear in the variances.
     variances = np.full(k, variance)
-    if not shared:
+    if not options.shared:
         variances = np.linalg.lstsq(vectors * weights, skew, rcond=None)[0]
     floor = _LEAST_VARIANCE * variance
-    is_clipped = bool(found.vectors[0].min() < _LEAST_CONSTANT or variances.min() < floor)
-    means = mean + unit * np.einsum("ik,di->kd", vectors[1:], basis)
-    mixture = Mixture(weights, means, np.maximum(variances, floor) * unit**2)
-    report = found.report
-    return Estimate(mixture, report.converged, report.n_iter, report.relative_error, is_clipped)
+    return Estimate(
+        spheres.mixture_of(weights, means, np.maximum(variances, floor) * unit**2),
+        converged=found.report.converged,
+        n_iter=found.report.n_iter,
+        residual=found.report.relative_error,
+        is_clipped=bool(found.vectors[0].min() < _LEAST_CONSTANT or variances.min() < floor),
+    )

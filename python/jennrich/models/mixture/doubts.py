@@ -7,13 +7,14 @@ import math
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ... import _core
-from ..._checks import Array
+from ..._core import Mixture, MixtureModel
 from ..._doubts import is_capped
 from ..._messages import option
 from ...data import Chunk
-from .algebraic import Estimate, Mixture
-from .survey import Spectrum
+from ...reports import MixtureReport
+from .algebraic import Estimate
+from .spectrum import COUNTING_SLACK, REJECTING_SLACK, CovarianceSpectrum
+from .spheres import variances_of
 
 # With many rows the sampling edge lies so close to the floor that harmless departures would cross it.
 _FLAT_FLOOR = 1.1
@@ -22,23 +23,24 @@ _MOST_RESIDUAL = 0.2
 # Components closer than this Jeffreys divergence (means a tenth of a deviation apart) split rows by chance.
 _TWIN_DIVERGENCE = 0.01
 # Spheres do not suit clusters that have this much of their variance in this few of the directions.
-_MOST_VARIANCE, _FEW_DIRECTIONS = 0.9, 0.1
+_MOST_VARIANCE = 0.9
+_FEW_DIRECTIONS = 0.1
 # With this many rows for each of those directions, sampling alone never gathers so much in them.
 _ROWS_A_DIRECTION = 30
 # The variance within clusters is known in two ways. If they differ by more, it is lost in rounding.
 _AGREEMENT = 0.1
 
 
-def contradicted_moments(estimate: Estimate, spectrum: Spectrum) -> str | None:
+def contradicted_moments(estimate: Estimate, spectrum: CovarianceSpectrum) -> str | None:
     """For an estimate that no EM follows, which is only as good as the spherical model is true."""
     size = len(estimate.mixture.weights)
     if spectrum.n_varying == 0:
         return None
     floor = spectrum.noise(size)
     signs = []
-    if size > 1 and spectrum.values[size - 2] <= spectrum.edge(2) * floor:
+    if size > 1 and spectrum.values[size - 2] <= spectrum.edge(COUNTING_SLACK) * floor:
         signs.append(f"the covariance shows fewer than {size} affinely independent means")
-    if spectrum.values[size - 1] > max(spectrum.edge(3), _FLAT_FLOOR) * floor:
+    if spectrum.values[size - 1] > max(spectrum.edge(REJECTING_SLACK), _FLAT_FLOOR) * floor:
         signs.append("the variance outside the means is not the same in all directions")
     if estimate.residual > _MOST_RESIDUAL:
         signs.append(f"the third moment is fitted with a relative error of {estimate.residual:.2f}")
@@ -52,10 +54,22 @@ def contradicted_moments(estimate: Estimate, spectrum: Spectrum) -> str | None:
     )
 
 
-def unconverged_subspace(converged: bool) -> str | None:
-    if converged:
+def unconverged_subspace(size: int, spectrum: CovarianceSpectrum) -> str | None:
+    if spectrum.has_converged(size - 1):
         return None
     return "The covariance's leading eigenvectors did not converge. Fit the rows with refine=True."
+
+
+def unconverged_em(report: MixtureReport) -> str | None:
+    if report.converged:
+        return None
+    return f"EM did not converge in {report.n_iter} passes. Raise {option('max_iter')}."
+
+
+def unconverged_polish(report: MixtureReport) -> str | None:
+    if report.converged:
+        return None
+    return f"The fit to the moments did not converge in {report.n_iter} steps. Raise {option('max_iter')}."
 
 
 def worse_than_one_gaussian(log_likelihood: float, of_one: float) -> str | None:
@@ -67,7 +81,7 @@ def worse_than_one_gaussian(log_likelihood: float, of_one: float) -> str | None:
     )
 
 
-def size_at_the_features(size: int, spectrum: Spectrum) -> str | None:
+def size_at_the_features(size: int, spectrum: CovarianceSpectrum) -> str | None:
     """One eigenvalue is always a flat floor, so the choice of size ends there whatever the data."""
     if size != spectrum.n_varying:
         return None
@@ -77,7 +91,7 @@ def size_at_the_features(size: int, spectrum: Spectrum) -> str | None:
     )
 
 
-def size_at_the_cap(size: int, max_components: int, spectrum: Spectrum) -> str | None:
+def size_at_the_cap(size: int, max_components: int, spectrum: CovarianceSpectrum) -> str | None:
     if not is_capped(size, max_components, confirmed=spectrum.shows(size)):
         return None
     return (
@@ -86,28 +100,34 @@ def size_at_the_cap(size: int, max_components: int, spectrum: Spectrum) -> str |
     )
 
 
-def size_at_the_rows(size: int, most: int) -> str | None:
-    if not size == most > 1:
+def size_at_the_rows(size: int, most: int, max_components: int) -> str | None:
+    """`most` is the largest size that was allowed."""
+    if size != most or most in (1, max_components):
         return None
     return f"There are too few rows to try more than {most} components, and there may be more."
 
 
-def empty_components(mixture: Mixture, n_rows: int, sample: Chunk | None) -> str | None:
-    """`sample` holds the rows that a search fitted, if one ran."""
+def empty_components(mixture: Mixture, n_rows: int) -> str | None:
+    """Those whose weight rounds to no row."""
+    return _without_rows(mixture, int(np.count_nonzero(mixture.weights * n_rows < 0.5)))
+
+
+def unchosen_components(model: MixtureModel, mixture: Mixture, sample: Chunk) -> str | None:
+    """Those that are the likeliest for no row of the search's sample."""
+    counts = np.bincount(model.labels(mixture, sample), sample.weights, len(mixture.weights))
+    return _without_rows(mixture, int(np.count_nonzero(counts == 0)))
+
+
+def _without_rows(mixture: Mixture, n_empty: int) -> str | None:
     size = len(mixture.weights)
-    if sample is None:
-        n_empty = np.count_nonzero(mixture.weights * n_rows < 0.5)
-    else:
-        labels = np.empty(len(sample.rows), np.int64)
-        _core.predict(sample.block, mixture, sample.n_threads, labels=labels)
-        n_empty = np.count_nonzero(np.bincount(labels, sample.weights, size) == 0)
     if not n_empty:
         return None
     return f"Of the {size} components, {n_empty} would get no row. Lower {option('n_components')}."
 
 
 def twin_components(mixture: Mixture) -> str | None:
-    _, means, variances = mixture
+    means = mixture.means
+    variances = variances_of(mixture)
     first, second = (variances[indices] for indices in np.triu_indices(len(variances), 1))
     of_means = pdist(means, "sqeuclidean") * (1 / first + 1 / second) / 2
     of_variances = means.shape[1] * (first / second + second / first - 2) / 2
@@ -116,18 +136,21 @@ def twin_components(mixture: Mixture) -> str | None:
     return f"Some components are copies of one another. Lower {option('n_components')}."
 
 
-def unsuitable_spheres(mixture: Mixture, within: Array, trace: float, spectrum: Spectrum) -> str | None:
-    """After EM. `within` are the leading variances within clusters, and `trace` the sum of them all."""
-    weights, means, variances = mixture
+def unsuitable_spheres(mixture: Mixture, spectrum: CovarianceSpectrum) -> str | None:
+    """After EM."""
+    weights = mixture.weights
+    within, trace = spectrum.within_clusters(mixture)
     count = min(math.ceil(_FEW_DIRECTIONS * spectrum.n_varying), len(within))
-    has_rows = spectrum.n_effective - len(weights) >= _ROWS_A_DIRECTION * count
-    is_measured = math.isclose(trace, means.shape[1] * (weights @ variances), rel_tol=_AGREEMENT)
+    has_rows = spectrum.covariance.n_effective - len(weights) >= _ROWS_A_DIRECTION * count
+    fitted_trace = mixture.means.shape[1] * (weights @ variances_of(mixture))
+    is_measured = math.isclose(trace, fitted_trace, rel_tol=_AGREEMENT)
     if spectrum.n_varying < 2 or not has_rows or not is_measured:
         return None
-    if (share := within[:count].sum() / trace) <= _MOST_VARIANCE:
+    fraction = within[:count].sum() / trace
+    if fraction <= _MOST_VARIANCE:
         return None
     return (
-        f"The clusters are far from spherical: {share:.0%} of the variance within them lies in {count} of "
-        f"the {spectrum.n_varying} directions. "
+        f"The clusters are far from spherical: {fraction:.0%} of the variance within them lies in "
+        f"{count} of the {spectrum.n_varying} directions. "
         f"Put the columns in comparable units, or raise {option('n_components')}."
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,25 +13,32 @@ from sklearn.utils.validation import check_is_fitted
 
 from ... import _checks, _core
 from ..._checks import Array, RandomState
+from ..._core import Mixture, MixtureModel, Spherical
 from ..._doubts import warn_of
 from ...data import DENSE, Chunk
 from ...moments import Moments
 from ..estimator import MomentModel
-from .algebraic import Mixture
-from .fitting import Settings, fit_moments, fit_rows
-from .search import n_parameters
+from ..size import bic
+from . import spheres
+from .fitting import fit_moments, fit_with_em, fit_without_em
+from .options import MixtureOptions
+
+_Prediction = Literal["labels", "probabilities", "log_densities"]
 
 
-def _predicted(mixture: Mixture, wanted: str, chunk: Chunk) -> Array:
-    shape = (len(chunk.rows), len(mixture.weights)) if wanted == "probabilities" else (len(chunk.rows),)
-    _core.require_memory(8.0 * math.prod(shape), "the predictions")
-    result = np.empty(shape, np.int64 if wanted == "labels" else np.float64)
-    _core.predict(chunk.block, mixture, chunk.n_threads, **{wanted: result})
-    return result
+@cache
+def _fitted_model(*, shared: bool) -> MixtureModel:
+    """No variance is estimated again, so it needs no floor."""
+    return MixtureModel(Spherical(shared, least_variance=0.0))
 
 
-def _log_likelihood(mixture: Mixture, chunk: Chunk) -> tuple[float, float]:
-    densities = _predicted(mixture, "log_densities", chunk)
+def _predicted(model: MixtureModel, mixture: Mixture, wanted: _Prediction, chunk: Chunk) -> Array:
+    return getattr(model, wanted)(mixture, chunk)
+
+
+def _log_likelihood(model: MixtureModel, mixture: Mixture, chunk: Chunk) -> tuple[float, float]:
+    """The total, and the rows' weight."""
+    densities = model.log_densities(mixture, chunk)
     if chunk.weights is None:
         return float(densities.sum()), len(densities)
     return float((densities * chunk.weights).sum()), float(chunk.weights.sum())
@@ -90,22 +97,29 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> SphericalGaussianMixture:
         """`sample_weight` counts as a frequency."""
-        settings = self._settings()
+        options = self._options()
         if isinstance(X, Moments):
             if sample_weight is not None:
                 raise ValueError("sample_weight goes with rows; give it to Moments.update instead")
-            fit, report, doubts = fit_moments(X, settings)
+            answer, report, doubts = fit_moments(X, options)
             columns = X.feature_names if X.projection is None else None
         else:
             source = self._source_to_fit(X, sample_weight)
-            fit, report, doubts = fit_rows(source, settings)
+            fit_rows = fit_with_em if options.refine else fit_without_em
+            answer, report, doubts = fit_rows(source, options)
             columns = source.columns
 
-        order = np.argsort(-fit.mixture.weights, kind="stable")
-        self.weights_, self.means_, self.covariances_ = fit.mixture.pick(order)
+        mixture = answer.parameters
+        order = np.argsort(-mixture.weights, kind="stable")
+        self.weights_ = mixture.weights[order]
+        self.means_ = mixture.means[order]
+        self.covariances_ = spheres.variances_of(mixture)[order]
         self.precisions_ = 1 / self.covariances_
-        self.n_components_, self.lower_bound_, self.report_ = len(order), fit.lower_bound, report
-        self.converged_, self.n_iter_ = report.converged, report.n_iter
+        self.n_components_ = len(order)
+        self.lower_bound_ = answer.lower_bound
+        self.report_ = report
+        self.converged_ = report.converged
+        self.n_iter_ = report.n_iter
         self._remember_features(self.means_.shape[1], columns)
         warn_of(doubts)
         return self
@@ -115,20 +129,16 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
 
     def predict(self, X: Any) -> Any:
         """Each row's likeliest component. Lazy for a Dask collection, as are the two below."""
-        return self._source_to_apply(X).map_rows(partial(_predicted, self._mixture(), "labels"), np.int64)
+        return self._source_to_apply(X).map_rows(self._predictor("labels"), np.int64)
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's probability of each component."""
         source = self._source_to_apply(X)
-        return source.map_rows(
-            partial(_predicted, self._mixture(), "probabilities"), np.float64, len(self.weights_)
-        )
+        return source.map_rows(self._predictor("probabilities"), np.float64, len(self.weights_))
 
     def score_samples(self, X: Any) -> Any:
         """Each row's log density."""
-        return self._source_to_apply(X).map_rows(
-            partial(_predicted, self._mixture(), "log_densities"), np.float64
-        )
+        return self._source_to_apply(X).map_rows(self._predictor("log_densities"), np.float64)
 
     def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log density."""
@@ -138,7 +148,7 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
     def bic(self, X: Any) -> float:
         """The Bayesian information criterion. Lower is better."""
         total, n_rows = self._total(X)
-        return float(self._n_parameters() * np.log(n_rows) - 2 * total)
+        return bic(total, self._n_parameters(), n_rows)
 
     def aic(self, X: Any) -> float:
         """Akaike's information criterion. Lower is better."""
@@ -152,36 +162,38 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
         random = np.random.default_rng(_checks.seed(self.random_state))
         counts = random.multinomial(n_samples, self.weights_)
         rows = random.standard_normal((n_samples, self.n_features_in_))
-        for part, mean, variance in zip(
-            np.split(rows, counts.cumsum()), self.means_, self.covariances_, strict=False
-        ):
+        parts = np.split(rows, counts.cumsum()[:-1])
+        for part, mean, variance in zip(parts, self.means_, self.covariances_, strict=True):
             part *= np.sqrt(variance)
             part += mean
         return rows, np.repeat(np.arange(len(counts)), counts)
 
+    def _model(self) -> MixtureModel:
+        return _fitted_model(shared=self.variance == "shared")
+
     def _mixture(self) -> Mixture:
-        return Mixture(
-            *(np.asarray(part, np.float64) for part in (self.weights_, self.means_, self.covariances_))
-        )
+        weights = np.asarray(self.weights_, np.float64)
+        means = np.asarray(self.means_, np.float64)
+        return spheres.mixture_of(weights, means, np.asarray(self.covariances_, np.float64))
+
+    def _predictor(self, wanted: _Prediction) -> Callable[[Chunk], Array]:
+        return partial(_predicted, self._model(), self._mixture(), wanted)
 
     def _total(self, X: Any, sample_weight: ArrayLike | None = None) -> tuple[float, float]:
-        total, weight = self._source_to_apply(X, sample_weight).reduce(
-            partial(_log_likelihood, self._mixture())
-        )
+        source = self._source_to_apply(X, sample_weight)
+        total, weight = source.reduce(partial(_log_likelihood, self._model(), self._mixture()))
         if not weight > 0:
             raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
         return total, weight
 
     def _n_parameters(self) -> int:
-        return n_parameters(self.n_components_, self.n_features_in_, self.variance == "shared")
+        return self._model().n_parameters(self.n_components_, self.n_features_in_)
 
-    def _settings(self) -> Settings:
+    def _options(self) -> MixtureOptions:
         if self.variance not in ("per_component", "shared"):
             raise ValueError(f'variance must be "per_component" or "shared", but is {self.variance!r}')
-        size, refine = (
-            _checks.integer_or_auto(self.n_components, "n_components"),
-            _checks.flag(self.refine, "refine"),
-        )
+        size = _checks.integer_or_auto(self.n_components, "n_components")
+        refine = _checks.flag(self.refine, "refine")
         means = None if self.means_init is None else _checks.real(self.means_init, "means_init", 2)
         if means is not None:
             if not refine:
@@ -189,7 +201,7 @@ class SphericalGaussianMixture(DensityMixin, MomentModel):
             if size not in (None, len(means)) or not len(means) or not np.isfinite(means).all():
                 raise ValueError(f"means_init must be finite, with a row for each of the n_components={size}")
             size = len(means)
-        return Settings(
+        return MixtureOptions(
             n_components=size,
             max_components=_checks.integer(self.max_components, "max_components"),
             shared=self.variance == "shared",

@@ -1,0 +1,117 @@
+"""The covariance's leading eigenpairs, and what they say of a mixture of spheres.
+
+k means raise k - 1 eigenvalues above a flat floor, which is the variance within the components.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ... import _core, corrections
+from ..._checks import Array
+from ..._core import Mixture
+from ..._doubts import are_eigenpairs
+from .covariance import Covariance
+from .options import MixtureOptions
+
+# Eigenvalues are known to within this part of the trace.
+_ROUNDING = 4 * float(np.finfo(float).eps)
+# What is left of the trace after taking out the means has few digits below this part of it.
+_LEAST_WITHIN = 1000 * _ROUNDING
+# Unequal variances act like fewer rows: so many times fewer when counting the means, and when rejecting
+# the model, which must be surer.
+COUNTING_SLACK = 2
+REJECTING_SLACK = 3
+# Lanczos's products with the covariance. Where each is a pass and EM follows, a rough subspace will do.
+_PRODUCTS = 9
+_ROUGH_PRODUCTS = 4
+
+
+@dataclass(frozen=True)
+class CovarianceSpectrum:
+    values: Array
+    vectors: Array
+    covariance: Covariance
+    trace: float
+
+    @property
+    def n_varying(self) -> int:
+        return self.covariance.n_varying
+
+    def noise(self, size: int) -> float:
+        """The mean variance outside the span of that many means."""
+        variance = corrections.mean_outside(self.trace, self.values[: size - 1], self.n_varying)
+        return max(float(variance), _ROUNDING * self.trace)
+
+    def edge(self, slack: float = 1) -> float:
+        """The largest eigenvalue that sampling gives unit spherical noise, on `slack` times fewer rows."""
+        n_rows = self.covariance.n_effective / slack
+        return _core.noise_edge(n_rows, self.n_varying, margin=1) / n_rows
+
+    def shows(self, size: int) -> bool:
+        """Whether it looks like that many spherical clusters."""
+        if size > self.n_varying:
+            return False
+        floor = self.noise(size)
+        is_raised = size == 1 or self.values[size - 2] > self.edge() * floor
+        is_flat = self.values[size - 1] <= self.edge(REJECTING_SLACK) * floor
+        return bool(is_raised and is_flat)
+
+    def suggested_size(self, most: int) -> int:
+        """The first size whose floor is flat, or else the largest that can be judged."""
+        largest = max(1, min(most, len(self.values)))
+        edge = self.edge(COUNTING_SLACK)
+        for size in range(1, largest):
+            if self.values[size - 1] <= edge * self.noise(size):
+                return size
+        return largest
+
+    def gap(self, size: int) -> float | None:
+        if not 1 < size <= len(self.values):
+            return None
+        return float(self.values[size - 2] / max(self.values[size - 1], _ROUNDING * self.trace))
+
+    def has_converged(self, count: int) -> bool:
+        """Whether the first `count` eigenpairs are accurate. For wide rows, it takes a pass."""
+        if count == 0:
+            return True
+        vectors = np.ascontiguousarray(self.vectors[:, :count])
+        images = self.covariance.scatter_times(vectors) / self.covariance.weight
+        return are_eigenpairs(self.values[:count], vectors, images)
+
+    def within_clusters(self, mixture: Mixture) -> tuple[Array, float]:
+        """What the means leave of the covariance: its leading eigenvalues, descending, and its trace."""
+        offsets = (mixture.means - self.covariance.mean) * np.sqrt(mixture.weights)[:, None]
+        along = np.einsum("kd,dr->kr", offsets, self.vectors)
+        within = np.diag(self.values) - np.einsum("kr,ks->rs", along, along)
+        return np.linalg.eigvalsh(within)[::-1], float(self.trace - np.square(offsets).sum())
+
+    def anisotropy(self, mixture: Mixture) -> float | None:
+        """The largest variance within clusters over the mean one. None if that is lost in rounding."""
+        within, trace = self.within_clusters(mixture)
+        if not trace > _LEAST_WITHIN * self.trace:
+            return None
+        return max(1.0, float(within[0] / trace * self.n_varying))
+
+    def leaves_spheres(self, mixture: Mixture) -> bool:
+        """Whether the clusters about these means are as round as sampling allows."""
+        anisotropy = self.anisotropy(mixture)
+        return anisotropy is None or anisotropy <= self.edge(REJECTING_SLACK)
+
+
+def find_spectrum(covariance: Covariance, options: MixtureOptions) -> CovarianceSpectrum:
+    """The eigenpairs of the largest size's means, and three of the floor."""
+    n_features = len(covariance.mean)
+    count = min(options.most + 2, covariance.n_varying)
+    if count == 0:
+        return CovarianceSpectrum(np.zeros(0), np.zeros((n_features, 0)), covariance, trace=0.0)
+    stored = covariance.scatter if isinstance(covariance.scatter, np.ndarray) else None
+    matrix = covariance.scatter_times if stored is None else stored
+    max_products = _ROUGH_PRODUCTS if stored is None and options.refine else _PRODUCTS
+    values, vectors = _core.leading_eigenpairs(
+        matrix, n_features, count, max_products, 0.0, None, options.seed, options.n_threads
+    )
+    trace = float(covariance.variances.sum())
+    return CovarianceSpectrum(values / covariance.weight, vectors, covariance, trace)
