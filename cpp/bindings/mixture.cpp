@@ -27,6 +27,12 @@ Mixture mixture_from(py::handle object) {
            column_from(object.attr("tied"))}};
 }
 
+SplitChoice split_choice_from(py::handle object) {
+  const SplitBy by = object.attr("widest").cast<bool>() ? SplitBy::kWidth : SplitBy::kMisfit;
+  return {object.attr("n_splits").cast<Index>(), by, column_from(object.attr("boosts")),
+          object.attr("seed").cast<std::uint64_t>()};
+}
+
 py::array to_python(const Col<double>& values) { return py::array_t<double>(values.size(), values.data()); }
 
 py::array to_python(const RowMat<double>& values) {
@@ -96,12 +102,10 @@ class MixtureModel {
     return predicted(&Predictions::log_densities, {n_rows_of(chunk)}, mixture, chunk);
   }
 
-  py::object split(py::handle mixture, py::handle sample, double n_rows, Index count, bool widest,
-                   py::handle boosts, std::uint64_t seed) const {
+  py::object split(py::handle mixture, py::handle sample, double n_rows, py::handle choice) const {
     Lender lender;
-    const SplitChoice choice{count, widest ? SplitBy::kWidth : SplitBy::kMisfit, column_from(boosts), seed};
     return to_python(unlocked(jennrich::split, family_, mixture_from(mixture), dense_chunk(lender, sample),
-                              n_rows, choice, execution_for(sample)));
+                              n_rows, split_choice_from(choice), execution_for(sample)));
   }
 
   py::object join(py::handle mixture, Index count, py::handle handicaps) const {
@@ -151,6 +155,7 @@ void bind_mixture(py::module_& module) {
   mixture_type = define_struct(module, "Mixture", {"weights", "means", "dispersions", "tied"});
   expectation_type = define_struct(module, "Expectation", {"log_likelihood", "counts", "sums"});
   step_type = define_struct(module, "Steps", {"parameters", "lower_bound", "gain", "n_iter"});
+  define_struct(module, "SplitChoice", {"n_splits", "widest", "boosts", "seed"});
   py::class_<MixtureModel>(module, "MixtureModel")
       .def(py::init<const Family&>(), "family"_a, py::keep_alive<1, 2>())
       .def("__reduce__", pickled)
@@ -162,8 +167,7 @@ void bind_mixture(py::module_& module) {
       .def("labels", &MixtureModel::labels, "parameters"_a, "chunk"_a)
       .def("probabilities", &MixtureModel::probabilities, "parameters"_a, "chunk"_a)
       .def("log_densities", &MixtureModel::log_densities, "parameters"_a, "chunk"_a)
-      .def("split", &MixtureModel::split, "parameters"_a, "sample"_a, "n_rows"_a, "count"_a, py::kw_only(),
-           "widest"_a, "boosts"_a, "seed"_a)
+      .def("split", &MixtureModel::split, "parameters"_a, "sample"_a, "n_rows"_a, "choice"_a)
       .def("join", &MixtureModel::join, "parameters"_a, "count"_a, "handicaps"_a)
       .def("drop", &MixtureModel::drop, "parameters"_a, "sample"_a, "n_rows"_a, "count"_a)
       .def("collapse_reward", &MixtureModel::collapse_reward, "parameters"_a, "n_rows"_a);

@@ -110,7 +110,7 @@ TEST(em_stops_at_its_tolerance_or_its_last_step) {
   CHECK(!cut_short.converged && cut_short.n_iter == 2);
 }
 
-TEST(an_expectation_step_shares_out_every_row) {
+TEST(an_expectation_step_accounts_for_every_row) {
   const RowMat<double> rows = noise(kRows, kFeatures, 1);
   const Mixture mixture = spheres_at(RowMat<double>::Identity(3, kFeatures));
   const Statistics one = expectation(kSpheres, mixture, chunk_of(rows), kOneThread).statistics;

@@ -1,29 +1,22 @@
 // Vector exp and log, good to a few units in the last place.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/simd.hpp"
 
 namespace jennrich::JENNRICH_VARIANT {
 
 template <class T>
-struct Format;
-template <>
-struct Format<float> {
-  using Bits = std::uint32_t;
-  static constexpr int kMantissa = 23;
+struct Format {
+  static constexpr bool kIsDouble = sizeof(T) == sizeof(double);
+  using Bits = std::conditional_t<kIsDouble, std::uint64_t, std::uint32_t>;
+  static constexpr int kMantissa = kIsDouble ? 52 : 23;
   // The series end where their next term is a rounding error.
-  static constexpr int kExpTerms = 6;
-  static constexpr int kLogTerms = 4;
+  static constexpr int kExpTerms = kIsDouble ? 12 : 6;
+  static constexpr int kLogTerms = kIsDouble ? 9 : 4;
   // Far above underflow, so that products of the results never turn subnormal and slow.
-  static constexpr float kNegligible = -40;
-};
-template <>
-struct Format<double> {
-  using Bits = std::uint64_t;
-  static constexpr int kMantissa = 52;
-  static constexpr int kExpTerms = 12;
-  static constexpr int kLogTerms = 9;
-  static constexpr double kNegligible = -600;
+  static constexpr T kNegligible = kIsDouble ? -600 : -40;
 };
 
 template <class T>

@@ -5,10 +5,13 @@
 
 namespace jennrich::JENNRICH_VARIANT {
 
+// Two vectors at a time hide the latency of a running maximum or sum, where the padding allows it.
+template <class T>
+constexpr int kVectorsAtOnce = kPadding / kLanes<T> < 2 ? 1 : 2;
+
 template <class T>
 void softmax(PanelView<const T> scores, const T* weights, T* out, T* log_sums) {
-  // Two vectors at a time hide the latency of the running maximum and sum, where the padding allows it.
-  constexpr int kVectors = kPadding / kLanes<T> < 2 ? 1 : 2;
+  constexpr int kVectors = kVectorsAtOnce<T>;
   for (Index n = 0; n < scores.length; n += kVectors * kLanes<T>) {
     const auto each = [&](auto body) __attribute__((always_inline)) {
       for (Index j = 0; j < scores.features; ++j) {
@@ -37,18 +40,28 @@ void softmax(PanelView<const T> scores, const T* weights, T* out, T* log_sums) {
 
 template <class T>
 void arg_max(PanelView<const T> scores, std::int32_t* labels, T* margins) {
-  for (Index n = 0; n < scores.length; n += kLanes<T>) {
-    Vec<T> best = load(scores.data + n);
-    Vec<T> second = splat(-T(__builtin_inf()));
-    Vec<T> winner = {};
-    for (Index j = 1; j < scores.features; ++j) {
-      const Vec<T> value = load(scores.data + j * scores.stride + n);
-      winner = value > best ? splat(T(j)) : winner;
-      second = greatest(second, least(best, value));
-      best = greatest(best, value);
+  constexpr int kVectors = kVectorsAtOnce<T>;
+  for (Index n = 0; n < scores.length; n += kVectors * kLanes<T>) {
+    Vec<T> best[kVectors];
+    Vec<T> second[kVectors];
+    Vec<T> winner[kVectors] = {};
+    JENNRICH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      best[v] = load(scores.data + n + v * kLanes<T>);
+      second[v] = splat(-T(__builtin_inf()));
     }
-    store(labels + n, __builtin_convertvector(winner, Vec<std::int32_t, kLanes<T>>));
-    store(margins + n, best - second);
+    for (Index j = 1; j < scores.features; ++j) {
+      const Vec<T> label = splat(T(j));
+      JENNRICH_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Vec<T> value = load(scores.data + j * scores.stride + n + v * kLanes<T>);
+        winner[v] = value > best[v] ? label : winner[v];
+        second[v] = greatest(second[v], least(best[v], value));
+        best[v] = greatest(best[v], value);
+      }
+    }
+    JENNRICH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(labels + n + v * kLanes<T>, __builtin_convertvector(winner[v], Vec<std::int32_t, kLanes<T>>));
+      store(margins + n + v * kLanes<T>, best[v] - second[v]);
+    }
   }
 }
 

@@ -9,17 +9,13 @@ namespace {
 
 // Loading a value into a panel takes about as long as this many multiply-adds.
 constexpr double kLoadCost = 8;
-// The sums, a worker's share of them, the result, and one copy in the caller's hands.
-constexpr double kScatterCopies = 4;
-// The packed sums and a worker's share, the dense cube at six times their size, and one to spare.
-constexpr double kCubeCopies = 9;
-// The median of about this many rows is no outlier, and costs nothing beside the pass.
-constexpr Index kPivotRows = 9;
 
 Eigen::Map<Col<double>> as_column(Vector<double>& values) { return {values.data(), values.size()}; }
 
 // Each column's pivot is one of its own values, so that a constant column has no scatter at all.
 Vector<double> choose_pivot(const Chunk& chunk, Index heaviest) {
+  // The median of about this many rows is no outlier, and costs nothing beside the pass.
+  constexpr Index kPivotRows = 9;
   const Index n_rows = row_count(chunk.rows);
   const Index step = std::max<Index>(1, n_rows / kPivotRows);
   Vector<double> pivot({feature_count(chunk.rows)});
@@ -110,6 +106,8 @@ Buffer<double> sum_pairs(const Chunk& chunk, const double* origin, const PairPas
   const Index d = feature_count(chunk.rows);
   const Index capacity = Panel<double>::capacity_for(d);
   const double n_bytes = 1.0 * sizeof(double) * pass.n_sums;
+  // The sums, a worker's part of them, the result, and one copy in the caller's hands.
+  constexpr double kScatterCopies = 4;
   require_memory(kScatterCopies * n_bytes, "the covariance");
   Buffer<double> total(pass.n_sums);
   Team team(execution, n_bytes);
@@ -221,6 +219,8 @@ Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, dou
   const Index width = basis.shape[1];
   const Index capacity = Panel<double>::capacity_for(std::max(d, width));
   const double n_sums = PackedCube::entry_count(width + 2.0);
+  // The packed sums and a worker's part, the dense cube at six times their size, and one to spare.
+  constexpr double kCubeCopies = 9;
   require_memory(kCubeCopies * sizeof(double) * n_sums, "the third moment of this many components");
   struct Worker {
     Panel<double> rows;

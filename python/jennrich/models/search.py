@@ -9,6 +9,7 @@ from typing import Generic, Protocol
 import numpy as np
 
 from .._checks import Array
+from .._core import SplitChoice
 from ..data import Chunk
 from ..reports import StartTrial
 from . import em
@@ -37,15 +38,7 @@ class Searchable(em.Model[Parameters], Protocol):
     def join(self, parameters: Parameters, count: int, handicaps: Array) -> Parameters: ...
     def drop(self, parameters: Parameters, sample: Chunk, n_rows: float, count: int) -> Parameters: ...
     def split(
-        self,
-        parameters: Parameters,
-        sample: Chunk,
-        n_rows: float,
-        count: int,
-        *,
-        widest: bool,
-        boosts: Array,
-        seed: int,
+        self, parameters: Parameters, sample: Chunk, n_rows: float, choice: SplitChoice
     ) -> Parameters: ...
 
 
@@ -149,10 +142,8 @@ class Search(Generic[Parameters]):
     ) -> Candidate[Parameters]:
         seed = int(self._random.integers(2**62))
         boosts = np.exp(jitter * self._random.normal(size=self.size(candidate)))
-        parameters = self.model.split(
-            candidate.parameters, self.sample, self.n_rows, count, widest=widest, boosts=boosts, seed=seed
-        )
-        return candidate.restarted(parameters)
+        choice = SplitChoice(count, widest, boosts, seed)
+        return candidate.restarted(self.model.split(candidate.parameters, self.sample, self.n_rows, choice))
 
     def _join(self, candidate: Candidate[Parameters], count: int, *, jitter: float) -> Candidate[Parameters]:
         size = self.size(candidate)

@@ -135,15 +135,15 @@ Col<double> drop_losses(const Family& family, const Mixture& mixture, const Chun
 Mixture split(const Family& family, const Mixture& mixture, const Chunk& sample, double n_rows,
               const SplitChoice& choice, const Execution& execution) {
   const Index k = mixture.size();
-  require(choice.count >= 0 && choice.count <= k && choice.boosts.size() == k, "cannot split ", choice.count,
-          " of ", k, " components");
+  require(choice.n_splits >= 0 && choice.n_splits <= k && choice.boosts.size() == k, "cannot split ",
+          choice.n_splits, " of ", k, " components");
   const std::vector<Split> splits = propose_splits(family, mixture, sample, choice.seed, execution);
   Col<double> merits = choice.boosts;
   for (Index j = 0; j < k; ++j) {
     merits[j] *= merit(splits[j], mixture.weights[j], choice.by, n_rows, feature_count(sample.rows));
   }
   const Eigen::ArrayX<Index> order = descending_order(merits);
-  std::vector<Index> chosen(order.data(), order.data() + choice.count);
+  std::vector<Index> chosen(order.data(), order.data() + choice.n_splits);
   std::sort(chosen.begin(), chosen.end());
 
   // Each chosen component moves to the end, twice over, and there gives way to its halves.
@@ -153,7 +153,7 @@ Mixture split(const Family& family, const Mixture& mixture, const Chunk& sample,
     parents.insert(parents.end(), {j, j});
   }
   Mixture result{mixture.weights(picks(parents)), mixture.components.pick(parents)};
-  Index at = k - choice.count;
+  Index at = k - choice.n_splits;
   for (const Index j : chosen) {
     result.weights[at] *= splits[j].fraction;
     result.weights[at + 1] *= 1 - splits[j].fraction;

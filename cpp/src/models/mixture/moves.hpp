@@ -13,13 +13,13 @@ enum class SplitBy {
 };
 
 struct SplitChoice {
-  Index count;
+  Index n_splits;
   SplitBy by;
   Col<double> boosts;  ///< For each component, a factor on its merit.
   std::uint64_t seed;
 };
 
-/// Cuts `count` components in two. The halves come last.
+/// Cuts some components in two. The halves come last.
 Mixture split(const Family& family, const Mixture& mixture, const Chunk& sample, double n_rows,
               const SplitChoice& choice, const Execution& execution);
 

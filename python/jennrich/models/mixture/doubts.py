@@ -13,7 +13,7 @@ from ..._messages import option
 from ...data import Chunk
 from ...reports import MixtureReport
 from .algebraic import Estimate
-from .spectrum import COUNTING_SLACK, REJECTING_SLACK, CovarianceSpectrum
+from .spectrum import COUNTING_SLACK, REJECTING_SLACK, CovarianceSpectrum, WithinClusters
 from .spheres import variances_of
 
 # With many rows the sampling edge lies so close to the floor that harmless departures would cross it.
@@ -136,17 +136,16 @@ def twin_components(mixture: Mixture) -> str | None:
     return f"Some components are copies of one another. Lower {option('n_components')}."
 
 
-def unsuitable_spheres(mixture: Mixture, spectrum: CovarianceSpectrum) -> str | None:
+def unsuitable_spheres(mixture: Mixture, within: WithinClusters, spectrum: CovarianceSpectrum) -> str | None:
     """After EM."""
     weights = mixture.weights
-    within, trace = spectrum.within_clusters(mixture)
-    count = min(math.ceil(_FEW_DIRECTIONS * spectrum.n_varying), len(within))
+    count = min(math.ceil(_FEW_DIRECTIONS * spectrum.n_varying), len(within.values))
     has_rows = spectrum.covariance.n_effective - len(weights) >= _ROWS_A_DIRECTION * count
     fitted_trace = mixture.means.shape[1] * (weights @ variances_of(mixture))
-    is_measured = math.isclose(trace, fitted_trace, rel_tol=_AGREEMENT)
+    is_measured = math.isclose(within.trace, fitted_trace, rel_tol=_AGREEMENT)
     if spectrum.n_varying < 2 or not has_rows or not is_measured:
         return None
-    fraction = within[:count].sum() / trace
+    fraction = within.values[:count].sum() / within.trace
     if fraction <= _MOST_VARIANCE:
         return None
     return (

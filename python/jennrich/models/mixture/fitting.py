@@ -15,7 +15,7 @@ from .algebraic import Estimate
 from .covariance import covariance_of
 from .options import MixtureOptions
 from .route import Route, Solution
-from .spectrum import CovarianceSpectrum, find_spectrum
+from .spectrum import CovarianceSpectrum, WithinClusters, find_spectrum
 
 
 class Outcome(NamedTuple):
@@ -33,17 +33,17 @@ def fit_with_em(source: Source, options: MixtureOptions) -> Outcome:
     route = Route(source, options)
     solution = route.solve()
     answer = solution.answer
-    converged = answer.has_converged(options.tol)
-    report = _report(solution, route.spectrum, source.n_rows, source.n_passes, converged=converged)
-
     mixture = answer.parameters
+    within = route.spectrum.within_clusters(mixture)
+    report = _report_on_rows(route, solution, within)
+
     size = len(mixture.weights)
     found = [
         doubts.empty_components(mixture, source.n_rows)
         if solution.sample is None
         else doubts.unchosen_components(route.model, mixture, solution.sample),
         doubts.twin_components(mixture),
-        doubts.unsuitable_spheres(mixture, route.spectrum),
+        doubts.unsuitable_spheres(mixture, within, route.spectrum),
     ]
     if solution.most_tried is not None:
         found.append(doubts.size_at_the_cap(size, options.max_components, route.spectrum))
@@ -61,8 +61,7 @@ def fit_without_em(source: Source, options: MixtureOptions) -> Outcome:
     if answer.start == "jennrich":
         found.append(doubts.worse_than_one_gaussian(answer.lower_bound, route.single.lower_bound))
     # A doubt may have taken a pass, so the report comes last.
-    converged = answer.has_converged(options.tol)
-    report = _report(Solution(answer), route.spectrum, source.n_rows, source.n_passes, converged=converged)
+    report = _report_on_rows(route, Solution(answer), route.spectrum.within_clusters(answer.parameters))
     return Outcome(answer, report, found)
 
 
@@ -79,7 +78,10 @@ def fit_moments(moments: Moments, options: MixtureOptions) -> Outcome:
         projected = algebraic.project_moments(moments, spectrum, size, options.n_threads)
         estimate = algebraic.solve(spectrum, projected, options, polish_steps=options.max_iter)
     answer = _as_candidate(estimate, single, n_iter=estimate.n_iter)
-    report = _report(Solution(answer), spectrum, moments.n_samples, n_passes=0, converged=estimate.converged)
+    within = spectrum.within_clusters(answer.parameters)
+    report = _report(
+        Solution(answer), spectrum, within, n_rows=moments.n_samples, n_passes=0, converged=estimate.converged
+    )
 
     found = _doubts_of_estimate(estimate, spectrum, options, moments.n_samples)
     if options.refine:
@@ -109,8 +111,22 @@ def _doubts_of_estimate(
     return found
 
 
+def _report_on_rows(route: Route, solution: Solution, within: WithinClusters) -> MixtureReport:
+    source = route.source
+    converged = solution.answer.has_converged(route.options.tol)
+    return _report(
+        solution, route.spectrum, within, n_rows=source.n_rows, n_passes=source.n_passes, converged=converged
+    )
+
+
 def _report(
-    solution: Solution, spectrum: CovarianceSpectrum, n_rows: int, n_passes: int, *, converged: bool
+    solution: Solution,
+    spectrum: CovarianceSpectrum,
+    within: WithinClusters,
+    *,
+    n_rows: int,
+    n_passes: int,
+    converged: bool,
 ) -> MixtureReport:
     answer = solution.answer
     return MixtureReport(
@@ -122,7 +138,7 @@ def _report(
         n_rows=n_rows,
         n_passes=n_passes,
         eigengap=spectrum.gap(len(answer.parameters.weights)),
-        anisotropy=spectrum.anisotropy(answer.parameters),
+        anisotropy=within.anisotropy,
         searched=solution.searched,
         spectrum=tuple(spectrum.values.tolist()),
         size_trials=solution.size_trials,

@@ -6,6 +6,7 @@ k means raise k - 1 eigenvalues above a flat floor, which is the variance within
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,19 @@ REJECTING_SLACK = 3
 # Lanczos's products with the covariance. Where each is a pass and EM follows, a rough subspace will do.
 _PRODUCTS = 9
 _ROUGH_PRODUCTS = 4
+
+
+class WithinClusters(NamedTuple):
+    """What a mixture's means leave of the covariance.
+
+    Attributes:
+        values: Its leading eigenvalues, descending.
+        anisotropy: The largest over the mean of all. None if that is lost in rounding.
+    """
+
+    values: Array
+    trace: float
+    anisotropy: float | None
 
 
 @dataclass(frozen=True)
@@ -81,23 +95,19 @@ class CovarianceSpectrum:
         images = self.covariance.scatter_times(vectors) / self.covariance.weight
         return are_eigenpairs(self.values[:count], vectors, images)
 
-    def within_clusters(self, mixture: Mixture) -> tuple[Array, float]:
-        """What the means leave of the covariance: its leading eigenvalues, descending, and its trace."""
+    def within_clusters(self, mixture: Mixture) -> WithinClusters:
         offsets = (mixture.means - self.covariance.mean) * np.sqrt(mixture.weights)[:, None]
         along = np.einsum("kd,dr->kr", offsets, self.vectors)
         within = np.diag(self.values) - np.einsum("kr,ks->rs", along, along)
-        return np.linalg.eigvalsh(within)[::-1], float(self.trace - np.square(offsets).sum())
-
-    def anisotropy(self, mixture: Mixture) -> float | None:
-        """The largest variance within clusters over the mean one. None if that is lost in rounding."""
-        within, trace = self.within_clusters(mixture)
+        values = np.linalg.eigvalsh(within)[::-1]
+        trace = float(self.trace - np.square(offsets).sum())
         if not trace > _LEAST_WITHIN * self.trace:
-            return None
-        return max(1.0, float(within[0] / trace * self.n_varying))
+            return WithinClusters(values, trace, anisotropy=None)
+        return WithinClusters(values, trace, anisotropy=max(1.0, float(values[0] / trace * self.n_varying)))
 
     def leaves_spheres(self, mixture: Mixture) -> bool:
         """Whether the clusters about these means are as round as sampling allows."""
-        anisotropy = self.anisotropy(mixture)
+        anisotropy = self.within_clusters(mixture).anisotropy
         return anisotropy is None or anisotropy <= self.edge(REJECTING_SLACK)
 
 
