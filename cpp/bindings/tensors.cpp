@@ -1,51 +1,65 @@
-#include "arrays.hpp"
+#include "border.hpp"
 
 namespace jennrich::bindings {
 namespace {
 
-using Terms = std::pair<py::array, std::array<py::array, 3>>;
-using Maps = std::array<OptionalArray, 3>;
+// The classes of the structs that go out.
+struct Structs {
+  py::handle decomposition;
+  py::handle symmetric;
+  py::handle projection;
+  py::handle report;
+  py::handle start_trial;
+  py::handle rank_trial;
+};
 
 // Calls body(T{}) for the type that `array` is computed in.
 template <class Body>
 py::object with_scalar(const py::array& array, Body body) {
-  return holds<Complex>(array) ? py::object(body(Complex{})) : py::object(body(double{}));
+  if (holds<Complex>(array)) return body(Complex{});
+  return body(double{});
 }
 
 template <class T>
-LowRank<T> low_rank(const Terms& terms) {
-  const auto& [a, b, c] = terms.second;
-  return {copy_of<double, 1>(terms.first), {copy_of<T, 2>(a), copy_of<T, 2>(b), copy_of<T, 2>(c)}};
-}
-
-template <class T>
-ModeMaps<T> mode_maps(const Maps& maps) {
-  ModeMaps<T> result;
-  for (int mode = 0; mode < 3; ++mode) {
-    if (maps[mode]) result[mode] = view<T, 2>(*maps[mode]);
+LowRank<T> read_terms(py::handle terms) {
+  const py::sequence factors = terms.attr("factors");
+  LowRank<T> result{owned<double, 1>(terms.attr("weights")), {}};
+  for (std::size_t mode = 0; mode < result.factors.size(); ++mode) {
+    result.factors[mode] = owned<T, 2>(py::object(factors[mode]));
   }
   return result;
 }
 
-struct Settings {
-  bool refine, nonnegative;
-  std::optional<Terms> init;
-  int max_iter;
-  double tol;
-  std::uint64_t seed;
-  int n_threads;
-};
+template <class T>
+ModeMaps<T> read_maps(Lender& lender, const py::sequence& maps) {
+  ModeMaps<T> result;
+  for (std::size_t mode = 0; mode < result.size(); ++mode) {
+    const py::object map = maps[mode];
+    if (!map.is_none()) result[mode] = lender.view<T, 2>(map);
+  }
+  return result;
+}
 
 // The options, with the start that they point to.
 template <class T>
-struct Options : DecomposeOptions<T> {
-  LowRank<T> start;
-
-  explicit Options(const Settings& s)
-      : DecomposeOptions<T>{
-            s.refine, s.nonnegative, nullptr, s.max_iter, s.tol, s.seed, interruptible(s.n_threads)} {
-    if (s.init) this->init = &(start = low_rank<T>(*s.init));
+class OwnedOptions : public DecomposeOptions<T> {
+ public:
+  explicit OwnedOptions(py::handle options) {
+    this->refine = options.attr("refine").cast<bool>();
+    this->nonnegative = options.attr("nonnegative").cast<bool>();
+    this->max_iter = options.attr("max_iter").cast<int>();
+    this->tol = options.attr("tol").cast<double>();
+    this->seed = options.attr("seed").cast<std::uint64_t>();
+    this->execution = interruptible(options.attr("n_threads").cast<int>());
+    if (const py::object init = options.attr("init"); !init.is_none()) {
+      start_ = read_terms<T>(init);
+      this->init = &start_;
+    }
   }
+  OwnedOptions(const OwnedOptions&) = delete;
+
+ private:
+  LowRank<T> start_;
 };
 
 const char* name_of(Start start) {
@@ -53,96 +67,145 @@ const char* name_of(Start start) {
   return start == Start::kGiven ? "given" : "fallback";
 }
 
-py::dict describe(const Report& report) {
-  using namespace py::literals;
+py::object to_python(const Structs& structs, const Report& report) {
   py::list starts;
   for (const StartTrial& trial : report.starts) {
-    starts.append(py::make_tuple(name_of(trial.start), trial.objective));
+    starts.append(structs.start_trial("start"_a = name_of(trial.start), "objective"_a = trial.objective));
   }
-  py::list trials;
+  py::list rank_trials;
   for (const RankTrial& trial : report.rank_trials) {
-    trials.append(py::make_tuple(trial.rank, trial.relative_error, trial.core_consistency, trial.accepted));
+    rank_trials.append(structs.rank_trial("rank"_a = trial.rank, "relative_error"_a = trial.relative_error,
+                                          "core_consistency"_a = trial.core_consistency,
+                                          "accepted"_a = trial.accepted));
   }
-  return py::dict("relative_error"_a = report.relative_error, "converged"_a = report.converged,
-                  "n_iter"_a = report.n_iter, "start"_a = name_of(report.start), "starts"_a = starts,
-                  "n_moves"_a = report.n_moves, "unique"_a = report.unique,
-                  "core_consistency"_a = report.core_consistency, "degenerate"_a = report.degenerate,
-                  "complex_only"_a = report.complex_only, "spectrum"_a = report.spectrum,
-                  "rank_trials"_a = trials);
+  return structs.report("relative_error"_a = report.relative_error, "converged"_a = report.converged,
+                        "n_iter"_a = report.n_iter, "start"_a = name_of(report.start), "starts"_a = starts,
+                        "n_moves"_a = report.n_moves, "unique"_a = report.unique,
+                        "core_consistency"_a = report.core_consistency, "degenerate"_a = report.degenerate,
+                        "complex_only"_a = report.complex_only, "spectrum"_a = report.spectrum,
+                        "rank_trials"_a = rank_trials);
 }
 
-constexpr auto kContract = [](const auto&... all) { return contract(all...); };
-constexpr auto kDecompose = [](const auto&... all) { return decompose(all...); };
-
-template <class In, class T>
-py::object decompose_as(const py::array& tensor, Index rank, const Settings& settings) {
-  Decomposition<T> found = unlocked(kDecompose, view<In, 3>(tensor), rank, Options<T>(settings));
+template <class T>
+py::object to_python(const Structs& structs, Decomposition<T> found) {
   py::list factors;
   for (Matrix<T>& factor : found.factors) factors.append(to_numpy(std::move(factor)));
-  return py::make_tuple(to_numpy(std::move(found.weights)), factors, describe(found.report));
+  return structs.decomposition("weights"_a = to_numpy(std::move(found.weights)), "factors"_a = factors,
+                               "report"_a = to_python(structs, found.report));
 }
 
-template <class T, class... Arguments>
-py::tuple symmetric_as(const Arguments&... arguments) {
-  SymmetricDecomposition<T> found =
-      unlocked([](const auto&... all) { return decompose_symmetric(all...); }, arguments...);
-  return py::make_tuple(to_numpy(std::move(found.weights)), to_numpy(std::move(found.vectors)),
-                        describe(found.report));
+template <class T>
+py::object to_python(const Structs& structs, SymmetricDecomposition<T> found) {
+  return structs.symmetric("weights"_a = to_numpy(std::move(found.weights)),
+                           "vectors"_a = to_numpy(std::move(found.vectors)),
+                           "report"_a = to_python(structs, found.report));
+}
+
+// Overload sets, as objects that `unlocked` can call.
+constexpr auto kContract = [](const auto&... all) { return contract(all...); };
+constexpr auto kDecompose = [](const auto&... all) { return decompose(all...); };
+constexpr auto kDecomposeSymmetric = [](const auto&... all) { return decompose_symmetric(all...); };
+
+py::object contract_array(const py::array& tensor, const py::sequence& maps, int n_threads) {
+  Lender lender;
+  const auto contract_as = [&](auto scalar) {
+    using T = decltype(scalar);
+    return to_numpy(
+        unlocked(kContract, lender.view<T, 3>(tensor), read_maps<T>(lender, maps), interruptible(n_threads)));
+  };
+  if (holds<float>(tensor)) return contract_as(float{});
+  return with_scalar(tensor, contract_as);
+}
+
+py::object contract_terms(py::handle terms, const py::sequence& maps, int n_threads) {
+  Lender lender;
+  const py::object first_factor = py::sequence(terms.attr("factors"))[0];
+  return with_scalar(first_factor, [&](auto scalar) {
+    using T = decltype(scalar);
+    return to_numpy(
+        unlocked(kContract, read_terms<T>(terms), read_maps<T>(lender, maps), interruptible(n_threads)));
+  });
+}
+
+py::object khatri_rao_of(const py::array& a, const py::array& b) {
+  Lender lender;
+  return with_scalar(a, [&](auto scalar) {
+    using T = decltype(scalar);
+    return to_numpy(unlocked(khatri_rao<T>, lender.view<T, 2>(a), lender.view<T, 2>(b)));
+  });
+}
+
+py::object decompose_array(const Structs& structs, const py::array& tensor, Index rank, py::handle options) {
+  Lender lender;
+  const auto decompose_as = [&](auto stored) {
+    using Stored = decltype(stored);
+    using T = std::common_type_t<Stored, double>;
+    return to_python(structs,
+                     unlocked(kDecompose, lender.view<Stored, 3>(tensor), rank, OwnedOptions<T>(options)));
+  };
+  if (holds<float>(tensor)) return decompose_as(float{});
+  return with_scalar(tensor, decompose_as);
+}
+
+py::object decompose_symmetric_array(const Structs& structs, const py::array& tensor,
+                                     py::handle second_moment, Index rank, py::handle options) {
+  Lender lender;
+  if (!second_moment.is_none()) {
+    return to_python(structs,
+                     unlocked(kDecomposeSymmetric, lender.view<double, 3>(tensor),
+                              lender.view<double, 2>(second_moment), rank, OwnedOptions<double>(options)));
+  }
+  return with_scalar(tensor, [&](auto scalar) {
+    using T = decltype(scalar);
+    return to_python(
+        structs, unlocked(kDecomposeSymmetric, lender.view<T, 3>(tensor), rank, OwnedOptions<T>(options)));
+  });
+}
+
+py::object project_samples(const Structs& structs, py::handle terms, const py::array& samples, int mode,
+                           bool nonnegative, int n_threads) {
+  Lender lender;
+  return with_scalar(samples, [&](auto scalar) {
+    using T = decltype(scalar);
+    Projection<T> found = unlocked(project<T>, read_terms<T>(terms), lender.view<T, 3>(samples), mode,
+                                   nonnegative, interruptible(n_threads));
+    return structs.projection("scores"_a = to_numpy(std::move(found.scores)),
+                              "residuals"_a = to_numpy(std::move(found.residuals)));
+  });
+}
+
+// The function, with its first argument filled in.
+template <class... Arguments>
+auto given(const Structs& structs, py::object (*function)(const Structs&, Arguments...)) {
+  return [structs, function](Arguments... arguments) { return function(structs, arguments...); };
 }
 
 }  // namespace
 
 void bind_tensors(py::module_& module) {
   py::register_exception<RankDeficient>(module, "RankDeficientError", PyExc_ValueError);
-  py::class_<Settings>(module, "Settings")
-      .def(py::init<bool, bool, std::optional<Terms>, int, double, std::uint64_t, int>());
+  define_struct(module, "Terms", {"weights", "factors"});
+  define_struct(module, "DecomposeOptions",
+                {"refine", "nonnegative", "init", "max_iter", "tol", "seed", "n_threads"});
+  const Structs structs{
+      define_struct(module, "CpFit", {"weights", "factors", "report"}),
+      define_struct(module, "SymmetricCpFit", {"weights", "vectors", "report"}),
+      define_struct(module, "CpProjection", {"scores", "residuals"}),
+      define_struct(module, "CpReport",
+                    {"relative_error", "converged", "n_iter", "start", "starts", "n_moves", "unique",
+                     "core_consistency", "degenerate", "complex_only", "spectrum", "rank_trials"}),
+      define_struct(module, "CpStartTrial", {"start", "objective"}),
+      define_struct(module, "CpRankTrial", {"rank", "relative_error", "core_consistency", "accepted"}),
+  };
 
-  module.def("contract", [](const py::array& tensor, const Maps& maps, int n_threads) {
-    const auto contract_as = [&](auto scalar) {
-      using T = decltype(scalar);
-      return to_numpy(unlocked(kContract, view<T, 3>(tensor), mode_maps<T>(maps), interruptible(n_threads)));
-    };
-    return holds<float>(tensor) ? py::object(contract_as(float{})) : with_scalar(tensor, contract_as);
-  });
-  module.def("contract_terms", [](const Terms& terms, const Maps& maps, int n_threads) {
-    return with_scalar(terms.second[0], [&](auto scalar) {
-      using T = decltype(scalar);
-      return to_numpy(unlocked(kContract, low_rank<T>(terms), mode_maps<T>(maps), interruptible(n_threads)));
-    });
-  });
-  module.def("khatri_rao", [](const py::array& a, const py::array& b) {
-    return with_scalar(a, [&](auto scalar) {
-      using T = decltype(scalar);
-      return to_numpy(unlocked(khatri_rao<T>, view<T, 2>(a), view<T, 2>(b)));
-    });
-  });
-  module.def("decompose", [](const py::array& tensor, Index rank, const Settings& settings) {
-    if (holds<float>(tensor)) return decompose_as<float, double>(tensor, rank, settings);
-    return with_scalar(tensor, [&](auto scalar) {
-      return decompose_as<decltype(scalar), decltype(scalar)>(tensor, rank, settings);
-    });
-  });
-  module.def("decompose_symmetric",
-             [](const py::array& tensor, const OptionalArray& second_moment, Index rank,
-                const Settings& settings) -> py::object {
-               if (second_moment) {
-                 return symmetric_as<double>(view<double, 3>(tensor), view<double, 2>(second_moment), rank,
-                                             Options<double>(settings));
-               }
-               return with_scalar(tensor, [&](auto scalar) {
-                 using T = decltype(scalar);
-                 return symmetric_as<T>(view<T, 3>(tensor), rank, Options<T>(settings));
-               });
-             });
-  module.def(
-      "project", [](const Terms& terms, const py::array& samples, int mode, bool nonnegative, int n_threads) {
-        return with_scalar(samples, [&](auto scalar) {
-          using T = decltype(scalar);
-          Projection<T> found = unlocked(project<T>, low_rank<T>(terms), view<T, 3>(samples), mode,
-                                         nonnegative, interruptible(n_threads));
-          return py::make_tuple(to_numpy(std::move(found.scores)), to_numpy(std::move(found.residuals)));
-        });
-      });
+  module.def("contract", contract_array, "tensor"_a, "maps"_a, "n_threads"_a);
+  module.def("contract_terms", contract_terms, "terms"_a, "maps"_a, "n_threads"_a);
+  module.def("khatri_rao", khatri_rao_of, "a"_a, "b"_a);
+  module.def("decompose", given(structs, decompose_array), "tensor"_a, "rank"_a, "options"_a);
+  module.def("decompose_symmetric", given(structs, decompose_symmetric_array), "tensor"_a, "second_moment"_a,
+             "rank"_a, "options"_a);
+  module.def("project", given(structs, project_samples), "terms"_a, "samples"_a, "mode"_a, "nonnegative"_a,
+             "n_threads"_a);
 }
 
 }  // namespace jennrich::bindings

@@ -1,5 +1,6 @@
 add_executable(jennrich_tests
   contract.cpp
+  cp_engine.cpp
   decompose.cpp
   kernels.cpp
   main.cpp

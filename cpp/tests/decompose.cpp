@@ -30,7 +30,8 @@ TEST(jennrich_is_exact_over_the_range_of_the_theorem) {
 
 TEST(missing_entries_are_recovered) {
   const Tensor<double> whole = planted<double>({30, 9, 10}, 3);
-  Tensor<double> scattered = whole, banded = whole;
+  Tensor<double> scattered = whole;
+  Tensor<double> banded = whole;
   for (Index i = 0; i < whole.size(); i += 7) scattered.data()[i] = NAN;
   for (Index i = 0; i < 30 * 4; ++i) banded(i / 4, i % 4, i % 4) = NAN;
   for (const auto* holed : {&scattered, &banded})
@@ -55,10 +56,32 @@ TEST(decompositions_have_the_same_bits_on_any_number_of_threads) {
   Tensor<double> tensor = planted<double>({50, 60, 70}, 4);
   Random random(5);
   for (Index i = 0; i < tensor.size(); ++i) tensor.data()[i] += 0.05 * random.centred();
-  DecomposeOptions<double> one, three;
-  one.execution.n_threads = 1, three.execution.n_threads = 3;
+  DecomposeOptions<double> one;
+  DecomposeOptions<double> three;
+  one.execution.n_threads = 1;
+  three.execution.n_threads = 3;
   CHECK(distance(decompose(tensor.view(), 4, one).factors[0],
                  decompose(tensor.view(), 4, three).factors[0]) == 0);
+}
+
+TEST(a_nonnegative_fit_with_gaps_is_recovered_and_scored_on_several_threads) {
+  LowRank<double> terms{Vector<double>({2}), {}};
+  std::fill_n(terms.weights.data(), 2, 1.0);
+  for (int mode = 0; mode < 3; ++mode) {
+    Matrix<double>& factor = terms.factors[mode];
+    factor = random_array<double, 2>({50 + mode, 2}, mode);
+    for (Index i = 0; i < factor.size(); ++i) factor.data()[i] *= factor.data()[i];
+  }
+  const Tensor<double> whole = contract(terms);
+  Tensor<double> holed = whole;
+  for (Index i = 0; i < whole.size(); i += 7) holed.data()[i] = NAN;
+  DecomposeOptions<double> options;
+  options.nonnegative = true;
+  options.execution.n_threads = 3;
+  const Decomposition<double> found = decompose(holed.view(), 2, options);
+  CHECK(distance(contract<double>(found), whole) < 1e-8 && found.report.unique);
+  const auto projection = project<double>(found, holed.view(), 0, /*nonnegative=*/true, options.execution);
+  CHECK(distance(projection.scores, found.factors[0]) < 1e-8);
 }
 
 TEST(the_report_lists_the_start_that_the_answer_grew_from) {

@@ -9,8 +9,6 @@ from .models.topics.corpus import LengthHistogram
 from .models.topics.parameters import TopicModel
 from .models.topics.word_moments import WordWeighting
 
-_Terms: TypeAlias = tuple[Array, Sequence[Array]]
-_Maps: TypeAlias = Sequence[Array | None]
 _Matrix: TypeAlias = Array | Callable[[Array], Array]
 _Block: TypeAlias = tuple[Array, Array | None, int]
 
@@ -33,31 +31,65 @@ class Cancellation:
 
 class RankDeficientError(ValueError): ...
 
-class Settings:
-    def __init__(
-        self,
-        refine: bool,
-        nonnegative: bool,
-        init: _Terms | None,
-        max_iter: int,
-        tol: float,
-        seed: int,
-        n_threads: int,
-        /,
-    ) -> None: ...
+class Terms(NamedTuple):
+    weights: Array
+    factors: list[Array]
 
-def contract(tensor: Array, maps: _Maps, n_threads: int, /) -> Array: ...
-def contract_terms(terms: _Terms, maps: _Maps, n_threads: int, /) -> Array: ...
-def khatri_rao(a: Array, b: Array, /) -> Array: ...
-def decompose(
-    tensor: Array, rank: int, settings: Settings, /
-) -> tuple[Array, list[Array], dict[str, Any]]: ...
+class DecomposeOptions(NamedTuple):
+    refine: bool
+    nonnegative: bool
+    init: Terms | None
+    max_iter: int
+    tol: float
+    seed: int
+    n_threads: int
+
+class CpStartTrial(NamedTuple):
+    start: str
+    objective: float
+
+class CpRankTrial(NamedTuple):
+    rank: int
+    relative_error: float
+    core_consistency: float
+    accepted: bool
+
+class CpReport(NamedTuple):
+    relative_error: float
+    converged: bool
+    n_iter: int
+    start: str
+    starts: list[CpStartTrial]
+    n_moves: int
+    unique: bool
+    core_consistency: float
+    degenerate: bool
+    complex_only: bool
+    spectrum: list[float]
+    rank_trials: list[CpRankTrial]
+
+class CpFit(NamedTuple):
+    weights: Array
+    factors: list[Array]
+    report: CpReport
+
+class SymmetricCpFit(NamedTuple):
+    weights: Array
+    vectors: Array
+    report: CpReport
+
+class CpProjection(NamedTuple):
+    scores: Array
+    residuals: Array
+
+def contract(tensor: Array, maps: Sequence[Array | None], n_threads: int) -> Array: ...
+def contract_terms(terms: Terms, maps: Sequence[Array | None], n_threads: int) -> Array: ...
+def khatri_rao(a: Array, b: Array) -> Array: ...
+def decompose(tensor: Array, rank: int, options: DecomposeOptions) -> CpFit: ...
 def decompose_symmetric(
-    tensor: Array, second_moment: Array | None, rank: int, settings: Settings, /
-) -> tuple[Array, Array, dict[str, Any]]: ...
-def project(
-    terms: _Terms, samples: Array, mode: int, nonnegative: bool, n_threads: int, /
-) -> tuple[Array, Array]: ...
+    tensor: Array, second_moment: Array | None, rank: int, options: DecomposeOptions
+) -> SymmetricCpFit: ...
+def project(terms: Terms, samples: Array, mode: int, nonnegative: bool, n_threads: int) -> CpProjection: ...
 
 # Moments
 

@@ -29,6 +29,9 @@ struct Eigenpairs {
   Vector<double> values;   ///< Descending.
   Matrix<double> vectors;  ///< Orthonormal columns.
   bool converged = true;
+  /// The norm of M v - value v for each pair, so M has an eigenvalue that close to each value. Zero where the
+  /// pairs are exact but for rounding.
+  Vector<double> residuals;
 };
 
 /// The `count` algebraically largest eigenpairs.

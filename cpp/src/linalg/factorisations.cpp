@@ -4,6 +4,7 @@
 
 #include "linalg/abandonable.hpp"
 #include "linalg/multiply.hpp"
+#include "linalg/rounding.hpp"
 #include "linalg/solvers.hpp"
 
 namespace jennrich {
@@ -19,8 +20,9 @@ Mat<T> inverse_by_cholesky(Mat<T> gram) {
   const Index size = gram.rows();
   // An empty column gets a unit pivot. Its right-hand side is zero, and so then is its solution.
   const Col<double> diagonal =
-      gram.diagonal().real().unaryExpr([](double x) { return x > 1e-280 ? x : 1.0; });
-  for (double ridge = 1e-15; ridge < 1; ridge *= 100) {
+      gram.diagonal().real().unaryExpr([](double x) { return x > kTiny / kEpsilon ? x : 1.0; });
+  // The ridge starts as a few roundings of the diagonal, and gains two digits with each failure.
+  for (double ridge = 5 * kEpsilon; ridge < 1; ridge *= 100) {
     gram.diagonal() = (diagonal * (1 + ridge)).template cast<T>();
     const Eigen::LLT<Mat<T>> cholesky(gram);
     if (cholesky.info() != Eigen::Success) continue;

@@ -2,13 +2,14 @@
 
 #include "jennrich/exceptions.hpp"
 #include "linalg/matrix.hpp"
+#include "linalg/rounding.hpp"
 
 namespace jennrich {
 
 Whitening whitening_from(Eigenpairs pairs) {
   const Index rank = pairs.values.size();
   const Eigen::Map<const Col<double>> values(pairs.values.data(), rank);
-  const Index positive = (values.array() > std::max(1e-14 * values[0], 0.0)).count();
+  const Index positive = (values.array() > std::max(kRoundoff * values[0], 0.0)).count();
   if (positive < rank) {
     throw RankDeficient("whitening to rank " + std::to_string(rank) +
                         " needs as many positive eigenvalues, but the matrix has " +

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +13,20 @@ from .. import _checks, _core
 from .._checks import Array
 
 
-def as_terms(terms: Any, name: str) -> tuple[Array, list[Array]]:
+def as_terms(terms: Any, name: str) -> _core.Terms:
     """The weights and three factors of a decomposition, or of a `(weights, factors)` pair."""
     try:
-        weights, factors = terms
+        weights, factors = terms.terms() if hasattr(terms, "terms") else terms
         a, b, c = factors
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be a decomposition, or (weights, factors) with three factors") from None
     matrices = [_checks.numeric(factor, f"each factor of {name}", 2) for factor in (a, b, c)]
     if weights is None:
-        return np.ones(matrices[0].shape[1]), matrices
+        return _core.Terms(np.ones(matrices[0].shape[1]), matrices)
     weights = _checks.numeric(weights, f"the weights of {name}", 1)
     if weights.dtype.kind == "c" and weights.imag.any():
-        return np.ones(len(weights)), [matrices[0] * weights, *matrices[1:]]
-    return _checks.computable(weights.real), matrices
+        return _core.Terms(np.ones(len(weights)), [matrices[0] * weights, *matrices[1:]])
+    return _core.Terms(_checks.computable(weights.real), matrices)
 
 
 def common_type(*arrays: Array, keep_float32: bool = False) -> list[Array]:
@@ -47,38 +48,69 @@ def contract(
     For each mode, None keeps it, an integer takes that slice, a vector sums it out, and a matrix U applies
     `U.T`. The result is float32 only if all the arrays are.
     """
-    low_rank = hasattr(T, "to_tensor")
-    weights, parts = as_terms(T.terms() if hasattr(T, "terms") else T, "T") if low_rank else (None, [])
-    if not low_rank:
-        parts = [_checks.numeric(T, "T", 3)]
-    maps: dict[int, Array] = {}
-    dropped = []
-    for mode, (name, given) in enumerate(zip("abc", (a, b, c), strict=True)):
-        if isinstance(given, numbers.Integral):
-            part, axis = (mode, 0) if low_rank else (0, mode)
-            length = parts[part].shape[axis]
-            index = _checks.integer(given, name, -length, length - 1) % length
-            parts[part] = parts[part][(slice(None),) * axis + (slice(index, index + 1),)]
-            dropped.append(mode)
-        elif given is not None:
-            array = _checks.numeric(given, name)
-            if array.ndim not in (1, 2):
-                raise ValueError(
-                    f"{name} must be None, an integer, a vector or a matrix, but has shape {array.shape}"
-                )
-            maps[mode] = array if array.ndim == 2 else array[:, None]
-            dropped += [mode] * (array.ndim == 1)
-
-    converted = common_type(*parts, *maps.values(), keep_float32=not low_rank)
-    parts, maps = converted[: len(parts)], dict(zip(maps, converted[len(parts) :], strict=True))
-    per_mode, threads = [maps.get(mode) for mode in range(3)], _checks.threads(n_threads)
-    if weights is None and np.isfortran(parts[0]):
-        result = _core.contract(parts[0].T, per_mode[::-1], threads).T
-    elif weights is None:
-        result = _core.contract(parts[0], per_mode, threads)
+    per_mode = (a, b, c)
+    if hasattr(T, "to_tensor"):
+        terms = as_terms(T, "T")
+        actions = _read_actions(per_mode, [len(factor) for factor in terms.factors])
+        result = _contract_terms(terms, actions, _checks.threads(n_threads))
     else:
-        result = _core.contract_terms((weights, parts), per_mode, threads)
-    return result.squeeze(tuple(dropped))[()]
+        tensor = _checks.numeric(T, "T", 3)
+        actions = _read_actions(per_mode, tensor.shape)
+        result = _contract_array(tensor, actions, _checks.threads(n_threads))
+    return result.squeeze(tuple(actions.dropped))[()]
+
+
+class _Actions(NamedTuple):
+    """What `contract` does to each mode: it takes `rows`, applies the map if any, and may drop the mode."""
+
+    rows: list[slice]
+    maps: dict[int, Array]
+    dropped: list[int]
+
+
+def _read_actions(per_mode: Sequence[ArrayLike | None], shape: Sequence[int]) -> _Actions:
+    actions = _Actions(rows=[slice(None)] * len(shape), maps={}, dropped=[])
+    for mode, (name, given, length) in enumerate(zip("abc", per_mode, shape, strict=True)):
+        if given is None:
+            continue
+        if isinstance(given, numbers.Integral):
+            index = _checks.integer(given, name, -length, length - 1) % length
+            actions.rows[mode] = slice(index, index + 1)
+            actions.dropped.append(mode)
+            continue
+        array = _checks.numeric(given, name)
+        if array.ndim == 1:
+            actions.maps[mode] = array[:, None]
+            actions.dropped.append(mode)
+        elif array.ndim == 2:
+            actions.maps[mode] = array
+        else:
+            raise ValueError(
+                f"{name} must be None, an integer, a vector or a matrix, but has shape {array.shape}"
+            )
+    return actions
+
+
+def _maps_by_mode(actions: _Actions, converted: Sequence[Array]) -> list[Array | None]:
+    maps: list[Array | None] = [None] * len(actions.rows)
+    for mode, matrix in zip(actions.maps, converted, strict=True):
+        maps[mode] = matrix
+    return maps
+
+
+def _contract_array(tensor: Array, actions: _Actions, n_threads: int) -> Array:
+    tensor, *converted = common_type(tensor[tuple(actions.rows)], *actions.maps.values(), keep_float32=True)
+    maps = _maps_by_mode(actions, converted)
+    if np.isfortran(tensor):
+        return _core.contract(tensor.T, maps[::-1], n_threads).T
+    return _core.contract(tensor, maps, n_threads)
+
+
+def _contract_terms(terms: _core.Terms, actions: _Actions, n_threads: int) -> Array:
+    factors = [factor[rows] for factor, rows in zip(terms.factors, actions.rows, strict=True)]
+    converted = common_type(*factors, *actions.maps.values())
+    maps = _maps_by_mode(actions, converted[len(factors) :])
+    return _core.contract_terms(_core.Terms(terms.weights, converted[: len(factors)]), maps, n_threads)
 
 
 def unfold(T: ArrayLike, mode: int) -> Array:

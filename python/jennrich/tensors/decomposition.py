@@ -12,14 +12,12 @@ from numpy.typing import ArrayLike
 from .. import _checks, _core
 from .._checks import Array, RandomState
 from .._doubts import warn_of
-from .._messages import option
 from ..reports import RankTrial, StartTrial, TensorReport
 from .algebra import as_terms, common_type, contract
+from .doubts import rank_at_the_cap, unsound_fit
 
-# Below this relative error a tensor has no term left to find: it is the rounding of a float32.
-_EXACT = float(np.finfo(np.float32).eps)
-# A singular value that is this many times the next ends the signal, and confirms a rank.
-_CLEAR_GAP = 2
+# The extension's spelling of rank="auto".
+_AUTO_RANK = 0
 
 
 @dataclass(eq=False, repr=False)
@@ -68,9 +66,9 @@ class Decomposition:
         """
         samples, *factors = common_type(_checks.numeric(T_new, "T_new", 3), *self.factors)
         mode = _checks.integer(mode, "mode", 0, 2)
-        return _core.project(
-            (self.weights, factors), samples, mode, self.nonnegative, _checks.threads(n_threads)
-        )
+        terms = _core.Terms(self.weights, factors)
+        found = _core.project(terms, samples, mode, self.nonnegative, _checks.threads(n_threads))
+        return found.scores, found.residuals
 
 
 @dataclass(eq=False, repr=False)
@@ -132,11 +130,19 @@ def decompose(
             or if "auto" ends at the highest rank that it tries.
     """
     tensor = _checks.computable(_checks.numeric(T, "T", 3), keep_float32=True)
-    nonnegative = _checks.flag(nonnegative, "nonnegative")
-    settings = _settings(tensor, refine, nonnegative, init, max_iter, tol, random_state, n_threads)
-    weights, factors, facts = _core.decompose(tensor, _checks.integer_or_auto(rank, "rank") or 0, settings)
-    result = Decomposition(weights, factors, _report(facts), nonnegative)
-    warn_of([_unsound_fit(result.report, refine, max_iter), _rank_at_the_cap(result)])
+    options = _checked_options(
+        tensor,
+        refine=refine,
+        nonnegative=nonnegative,
+        init=init,
+        max_iter=max_iter,
+        tol=tol,
+        random_state=random_state,
+        n_threads=n_threads,
+    )
+    found = _core.decompose(tensor, _checks.integer_or_auto(rank, "rank") or _AUTO_RANK, options)
+    result = Decomposition(found.weights, found.factors, _report(found.report), options.nonnegative)
+    warn_of(_doubts(result, tensor.shape, options))
     return result
 
 
@@ -162,25 +168,54 @@ def decompose_symmetric(
     if second_moment is None:
         tensor = _checks.computable(_checks.numeric(T, "T", 3))
     else:
-        tensor, second_moment = _checks.real(T, "T", 3), _checks.real(second_moment, "second_moment", 2)
+        tensor = _checks.real(T, "T", 3)
+        second_moment = _checks.real(second_moment, "second_moment", 2)
     if isinstance(init, tuple | list) and len(init) == 2 and np.ndim(init[1]) == 2:
         init = (init[0], [init[1]] * 3)
-    settings = _settings(tensor, refine, False, init, max_iter, tol, random_state, n_threads)
-    result = solve_symmetric(tensor, second_moment, _checks.integer_or_auto(rank, "rank") or 0, settings)
-    warn_of([_unsound_fit(result.report, refine, max_iter), _rank_at_the_cap(result)])
+    options = _checked_options(
+        tensor,
+        refine=refine,
+        nonnegative=False,
+        init=init,
+        max_iter=max_iter,
+        tol=tol,
+        random_state=random_state,
+        n_threads=n_threads,
+    )
+    result = _symmetric(tensor, second_moment, _checks.integer_or_auto(rank, "rank") or _AUTO_RANK, options)
+    warn_of(_doubts(result, tensor.shape, options))
     return result
 
 
 def solve_symmetric(
-    tensor: Array, second_moment: Array | None, rank: int, settings: _core.Settings
+    T: Array, M: Array, rank: int, *, max_iter: int, tol: float, seed: int, n_threads: int
 ) -> SymmetricDecomposition:
-    """Without checks or warnings, for the models, which judge the result themselves."""
-    weights, vectors, facts = _core.decompose_symmetric(tensor, second_moment, rank, settings)
-    return SymmetricDecomposition(weights, vectors, _report(facts))
+    """`decompose_symmetric` without checks or warnings, for the models, which judge the result themselves.
+
+    T and its second moment M are float64. `max_iter=0` gives the algebraic answer alone.
+    """
+    options = _core.DecomposeOptions(
+        refine=max_iter > 0,
+        nonnegative=False,
+        init=None,
+        max_iter=max_iter,
+        tol=tol,
+        seed=seed,
+        n_threads=n_threads,
+    )
+    return _symmetric(T, M, rank, options)
 
 
-def _settings(
+def _symmetric(
+    tensor: Array, second_moment: Array | None, rank: int, options: _core.DecomposeOptions
+) -> SymmetricDecomposition:
+    found = _core.decompose_symmetric(tensor, second_moment, rank, options)
+    return SymmetricDecomposition(found.weights, found.vectors, _report(found.report))
+
+
+def _checked_options(
     tensor: Array,
+    *,
     refine: bool,
     nonnegative: bool,
     init: Any,
@@ -188,58 +223,38 @@ def _settings(
     tol: float,
     random_state: RandomState,
     n_threads: int | None,
-) -> _core.Settings:
-    if init is not None:
-        weights, factors = as_terms(init.terms() if hasattr(init, "terms") else init, "init")
-        as_complex = tensor.dtype.kind == "c"
-        if not as_complex and any(factor.dtype.kind == "c" for factor in factors):
-            raise TypeError("init is complex, but T is real; pass T.astype(complex) for a complex fit")
-        init = weights, [_checks.computable(factor, as_complex=as_complex) for factor in factors]
-    return _core.Settings(
-        _checks.flag(refine, "refine"),
-        nonnegative,
-        init,
-        _checks.integer(max_iter, "max_iter", 0),
-        _checks.nonnegative(tol, "tol"),
-        _checks.seed(random_state),
-        _checks.threads(n_threads),
+) -> _core.DecomposeOptions:
+    return _core.DecomposeOptions(
+        refine=_checks.flag(refine, "refine"),
+        nonnegative=_checks.flag(nonnegative, "nonnegative"),
+        init=None if init is None else _checked_init(init, tensor),
+        max_iter=_checks.integer(max_iter, "max_iter", 0),
+        tol=_checks.nonnegative(tol, "tol"),
+        seed=_checks.seed(random_state),
+        n_threads=_checks.threads(n_threads),
     )
 
 
-def _report(facts: dict[str, Any]) -> TensorReport:
-    facts["spectrum"] = tuple(facts["spectrum"])
-    facts["rank_trials"] = tuple(RankTrial(*trial) for trial in facts["rank_trials"])
-    facts["starts"] = tuple(StartTrial(*trial) for trial in facts["starts"])
-    return TensorReport(**facts)
+def _checked_init(init: Any, tensor: Array) -> _core.Terms:
+    weights, factors = as_terms(init, "init")
+    as_complex = tensor.dtype.kind == "c"
+    if not as_complex and any(factor.dtype.kind == "c" for factor in factors):
+        raise TypeError("init is complex, but T is real; pass T.astype(complex) for a complex fit")
+    return _core.Terms(weights, [_checks.computable(factor, as_complex=as_complex) for factor in factors])
 
 
-def _unsound_fit(report: TensorReport, refine: bool, max_iter: int) -> str | None:
-    """Each of these brings on the next, so only the first is named."""
-    if report.complex_only:
-        return "T has this rank only over the complex numbers. Pass T.astype(complex), or change the rank."
-    if report.degenerate:
-        return (
-            "The fit is degenerate: large terms cancel one another, or hide in gaps. "
-            f"Try a lower rank, or {option('nonnegative', True)}."
-        )
-    if report.converged or not refine:
-        return None
-    if report.n_iter < max_iter:
-        return (
-            f"The fit did not converge: it stalled after {report.n_iter} steps. "
-            f"Try another {option('random_state')}."
-        )
-    return (
-        f"The fit did not converge in {report.n_iter} steps. Raise {option('max_iter')}, or continue from it."
-    )
+def _report(found: _core.CpReport) -> TensorReport:
+    fields = found._asdict()
+    fields["spectrum"] = tuple(found.spectrum)
+    fields["starts"] = tuple(StartTrial(**trial._asdict()) for trial in found.starts)
+    fields["rank_trials"] = tuple(RankTrial(**trial._asdict()) for trial in found.rank_trials)
+    return TensorReport(**fields)
 
 
-def _rank_at_the_cap(result: Decomposition | SymmetricDecomposition) -> str | None:
-    """The choice of rank goes no higher than the second-longest mode."""
-    (weights, factors), report = result.terms(), result.report
-    rank, cap = len(weights), sorted(map(len, factors))[1]
-    if not report.rank_trials or rank < cap or report.rank_trials[-1].relative_error <= _EXACT:
-        return None
-    if rank < len(report.spectrum) and report.spectrum[rank - 1] > _CLEAR_GAP * report.spectrum[rank]:
-        return None
-    return f'The rank chosen, {rank}, is the highest that "auto" tries for this shape. Try a higher rank.'
+def _doubts(
+    result: Decomposition | SymmetricDecomposition, shape: tuple[int, ...], options: _core.DecomposeOptions
+) -> list[str | None]:
+    return [
+        unsound_fit(result.report, refine=options.refine, max_iter=options.max_iter),
+        rank_at_the_cap(result.report, len(result.weights), shape),
+    ]

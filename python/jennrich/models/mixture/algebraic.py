@@ -107,11 +107,8 @@ def solve(
     second, third = corrections.with_constant(np.diag(spectrum.values[: k - 1] / unit**2), projected.third)
     M, T = corrections.spherical_gaussian(second, third, variance, skew, noisy=np.arange(k) > 0)
     max_iter = polish_steps if options.refine else 0
-    settings = _core.Settings(
-        max_iter > 0, False, None, max_iter, _POLISH_TOL, options.seed, options.n_threads
-    )
     try:
-        found = solve_symmetric(T, M, k, settings)
+        found = solve_symmetric(T, M, k, max_iter=max_iter, tol=_POLISH_TOL, seed=options.seed, n_threads=options.n_threads)
     except _core.RankDeficientError as error:
         raise NotIdentifiedError(
             f"The moments do not show {k} affinely independent means. "

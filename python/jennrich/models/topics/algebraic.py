@@ -145,7 +145,7 @@ def _decompose(
 ) -> tuple[TopicParameters, TensorReport]:
     size = len(moments.first)
     M, T = corrections.dirichlet(moments.first, moments.second, moments.third, alpha0)
-    found = solve_symmetric(T, M, size, _core.Settings(False, False, None, 0, 0.0, seed, n_threads))
+    found = solve_symmetric(T, M, size, max_iter=0, tol=0.0, seed=seed, n_threads=n_threads)
 
     # Each topic sums to one but for its sign and sampling error. What it has over goes into its weight.
     sums = np.einsum("i,ik->k", moments.to_words.sum(axis=0), found.vectors)
