@@ -34,26 +34,31 @@ add_library(jennrich STATIC
 
 # Tensors
 target_sources(jennrich PRIVATE
-  src/cp/algebraic/jennrich.cpp
-  src/cp/algebraic/pencils.cpp
+  src/cp/decompose.cpp
+  src/cp/fit.cpp
+  src/cp/project.cpp
+  src/cp/solve.cpp
+  src/cp/symmetric.cpp
+  src/linalg/contract.cpp
+
   src/cp/data/dense.cpp
   src/cp/data/fibre_gaps.cpp
   src/cp/data/open.cpp
   src/cp/data/with_gaps.cpp
-  src/cp/decompose.cpp
-  src/cp/diagnose/diagnose.cpp
-  src/cp/diagnose/uniqueness.cpp
-  src/cp/fit.cpp
-  src/cp/project.cpp
+
+  src/cp/algebraic/jennrich.cpp
+  src/cp/algebraic/pencils.cpp
+
   src/cp/refine/constraints.cpp
   src/cp/refine/gauss_newton.cpp
   src/cp/refine/normal_matrix.cpp
+
   src/cp/search/choose_rank.cpp
   src/cp/search/free_fit.cpp
   src/cp/search/search.cpp
-  src/cp/solve.cpp
-  src/cp/symmetric.cpp
-  src/linalg/contract.cpp
+
+  src/cp/diagnose/diagnose.cpp
+  src/cp/diagnose/uniqueness.cpp
 )
 
 add_library(jennrich::jennrich ALIAS jennrich)

@@ -67,38 +67,32 @@ const char* name_of(Start start) {
   return start == Start::kGiven ? "given" : "fallback";
 }
 
+// Fields go by position, in the order of `bind_tensors`: keywords would add a tenth to a tiny tensor's fit.
 py::object to_python(const Structs& structs, const Report& report) {
   py::list starts;
-  for (const StartTrial& trial : report.starts) {
-    starts.append(structs.start_trial("start"_a = name_of(trial.start), "objective"_a = trial.objective));
-  }
+  for (const StartTrial& trial : report.starts)
+    starts.append(structs.start_trial(name_of(trial.start), trial.objective));
   py::list rank_trials;
   for (const RankTrial& trial : report.rank_trials) {
-    rank_trials.append(structs.rank_trial("rank"_a = trial.rank, "relative_error"_a = trial.relative_error,
-                                          "core_consistency"_a = trial.core_consistency,
-                                          "accepted"_a = trial.accepted));
+    rank_trials.append(
+        structs.rank_trial(trial.rank, trial.relative_error, trial.core_consistency, trial.accepted));
   }
-  return structs.report("relative_error"_a = report.relative_error, "converged"_a = report.converged,
-                        "n_iter"_a = report.n_iter, "start"_a = name_of(report.start), "starts"_a = starts,
-                        "n_moves"_a = report.n_moves, "unique"_a = report.unique,
-                        "core_consistency"_a = report.core_consistency, "degenerate"_a = report.degenerate,
-                        "complex_only"_a = report.complex_only, "spectrum"_a = report.spectrum,
-                        "rank_trials"_a = rank_trials);
+  return structs.report(report.relative_error, report.converged, report.n_iter, name_of(report.start), starts,
+                        report.n_moves, report.unique, report.core_consistency, report.degenerate,
+                        report.complex_only, report.spectrum, rank_trials);
 }
 
 template <class T>
 py::object to_python(const Structs& structs, Decomposition<T> found) {
   py::list factors;
   for (Matrix<T>& factor : found.factors) factors.append(to_numpy(std::move(factor)));
-  return structs.decomposition("weights"_a = to_numpy(std::move(found.weights)), "factors"_a = factors,
-                               "report"_a = to_python(structs, found.report));
+  return structs.decomposition(to_numpy(std::move(found.weights)), factors, to_python(structs, found.report));
 }
 
 template <class T>
 py::object to_python(const Structs& structs, SymmetricDecomposition<T> found) {
-  return structs.symmetric("weights"_a = to_numpy(std::move(found.weights)),
-                           "vectors"_a = to_numpy(std::move(found.vectors)),
-                           "report"_a = to_python(structs, found.report));
+  return structs.symmetric(to_numpy(std::move(found.weights)), to_numpy(std::move(found.vectors)),
+                           to_python(structs, found.report));
 }
 
 // Overload sets, as objects that `unlocked` can call.
@@ -169,8 +163,7 @@ py::object project_samples(const Structs& structs, py::handle terms, const py::a
     using T = decltype(scalar);
     Projection<T> found = unlocked(project<T>, read_terms<T>(terms), lender.view<T, 3>(samples), mode,
                                    nonnegative, interruptible(n_threads));
-    return structs.projection("scores"_a = to_numpy(std::move(found.scores)),
-                              "residuals"_a = to_numpy(std::move(found.residuals)));
+    return structs.projection(to_numpy(std::move(found.scores)), to_numpy(std::move(found.residuals)));
   });
 }
 

@@ -8,6 +8,7 @@ from .data import Chunk
 from .models.topics.corpus import LengthHistogram
 from .models.topics.parameters import TopicModel
 from .models.topics.word_moments import WordWeighting
+from .reports import Start
 
 _Matrix: TypeAlias = Array | Callable[[Array], Array]
 _Block: TypeAlias = tuple[Array, Array | None, int]
@@ -45,7 +46,7 @@ class DecomposeOptions(NamedTuple):
     n_threads: int
 
 class CpStartTrial(NamedTuple):
-    start: str
+    start: Start
     objective: float
 
 class CpRankTrial(NamedTuple):
@@ -58,7 +59,7 @@ class CpReport(NamedTuple):
     relative_error: float
     converged: bool
     n_iter: int
-    start: str
+    start: Start
     starts: list[CpStartTrial]
     n_moves: int
     unique: bool

@@ -58,7 +58,8 @@ struct Factors {
   Col<double> weights() const {
     Col<double> result = Col<double>::Ones(rank());
     for (int mode = 0; mode < order(); ++mode) {
-      for (Index r = 0; r < rank(); ++r) result[r] *= (*this)[mode].col(r).norm();
+      const auto factor = (*this)[mode];
+      for (Index r = 0; r < rank(); ++r) result[r] *= factor.col(r).norm();
     }
     return result;
   }
@@ -74,13 +75,12 @@ struct Factors {
 
   /// Gives each term's columns the same length, without changing the term.
   void balance() {
-    const Col<double> norms = weights();
-    for (Index r = 0; r < rank(); ++r) {
-      const double length = root(norms[r], order());
-      for (int mode = 0; mode < order(); ++mode) {
-        auto column = (*this)[mode].col(r);
-        column *= length > 0 ? length / column.norm() : 0;
-      }
+    Col<double> lengths = weights();
+    for (double& length : lengths) length = root(length, order());
+    for (int mode = 0; mode < order(); ++mode) {
+      auto factor = (*this)[mode];
+      for (Index r = 0; r < rank(); ++r)
+        factor.col(r) *= lengths[r] > 0 ? lengths[r] / factor.col(r).norm() : 0;
     }
   }
 
@@ -102,9 +102,9 @@ struct Factors {
 /// The Gram matrix of the Khatri-Rao product of every factor but one: the entrywise product of theirs.
 template <class T>
 Mat<T> gram_of_others(const std::vector<Mat<T>>& grams, int mode) {
-  const std::size_t order = grams.size();
-  Mat<T> result = grams[(mode + 1) % order];
-  for (std::size_t step = 2; step < order; ++step) result.array() *= grams[(mode + step) % order].array();
+  const int order = static_cast<int>(grams.size());
+  Mat<T> result = grams[mode_after(mode, 1, order)].cwiseProduct(grams[mode_after(mode, 2, order)]);
+  for (int step = 3; step < order; ++step) result.array() *= grams[mode_after(mode, step, order)].array();
   return result;
 }
 

@@ -89,7 +89,7 @@ Solution<T> fit_algebraically(const Problem<T>& problem, Index rank, std::uint64
   require(
       core.is_within_theorem() || problem.is_within(kNearlyExactUnrefined, fit.loss),
       "Jennrich's algorithm needs two modes with at least `rank` independent directions, so it reaches rank ",
-      core.highest_rank(), " here, not ", rank, "; use refine=True");
+      core.identifiable_rank(), " here, not ", rank, "; use refine=True");
 
   Solution<T> solution = diagnose(problem, std::move(fit), Start::kJennrich);
   if (algebraic.complex_pair) mark_complex_only(solution.report);

@@ -29,6 +29,11 @@ inline double n_parameters(const Shape& shape, Index rank) {
   return rank * (1.0 * total_length(shape) - (shape.size() - 1));
 }
 
+/// The mode that is `steps` further on, in a circle.
+inline int mode_after(int mode, int steps, int order) {
+  return mode + steps < order ? mode + steps : mode + steps - order;
+}
+
 inline Index second_largest(Shape values) {
   std::sort(values.begin(), values.end(), std::greater<>());
   return values[1];

@@ -131,14 +131,7 @@ def decompose(
     """
     tensor = _checks.computable(_checks.numeric(T, "T", 3), keep_float32=True)
     options = _checked_options(
-        tensor,
-        refine=refine,
-        nonnegative=nonnegative,
-        init=init,
-        max_iter=max_iter,
-        tol=tol,
-        random_state=random_state,
-        n_threads=n_threads,
+        tensor, init, max_iter, tol, random_state, n_threads, refine=refine, nonnegative=nonnegative
     )
     found = _core.decompose(tensor, _checks.integer_or_auto(rank, "rank") or _AUTO_RANK, options)
     result = Decomposition(found.weights, found.factors, _report(found.report), options.nonnegative)
@@ -172,16 +165,7 @@ def decompose_symmetric(
         second_moment = _checks.real(second_moment, "second_moment", 2)
     if isinstance(init, tuple | list) and len(init) == 2 and np.ndim(init[1]) == 2:
         init = (init[0], [init[1]] * 3)
-    options = _checked_options(
-        tensor,
-        refine=refine,
-        nonnegative=False,
-        init=init,
-        max_iter=max_iter,
-        tol=tol,
-        random_state=random_state,
-        n_threads=n_threads,
-    )
+    options = _checked_options(tensor, init, max_iter, tol, random_state, n_threads, refine=refine)
     result = _symmetric(tensor, second_moment, _checks.integer_or_auto(rank, "rank") or _AUTO_RANK, options)
     warn_of(_doubts(result, tensor.shape, options))
     return result
@@ -215,14 +199,14 @@ def _symmetric(
 
 def _checked_options(
     tensor: Array,
-    *,
-    refine: bool,
-    nonnegative: bool,
     init: Any,
     max_iter: int,
     tol: float,
     random_state: RandomState,
     n_threads: int | None,
+    *,
+    refine: bool,
+    nonnegative: bool = False,
 ) -> _core.DecomposeOptions:
     return _core.DecomposeOptions(
         refine=_checks.flag(refine, "refine"),
@@ -244,11 +228,20 @@ def _checked_init(init: Any, tensor: Array) -> _core.Terms:
 
 
 def _report(found: _core.CpReport) -> TensorReport:
-    fields = found._asdict()
-    fields["spectrum"] = tuple(found.spectrum)
-    fields["starts"] = tuple(StartTrial(**trial._asdict()) for trial in found.starts)
-    fields["rank_trials"] = tuple(RankTrial(**trial._asdict()) for trial in found.rank_trials)
-    return TensorReport(**fields)
+    return TensorReport(
+        converged=found.converged,
+        start=found.start,
+        n_iter=found.n_iter,
+        starts=tuple(map(StartTrial._make, found.starts)),
+        n_moves=found.n_moves,
+        relative_error=found.relative_error,
+        unique=found.unique,
+        core_consistency=found.core_consistency,
+        degenerate=found.degenerate,
+        complex_only=found.complex_only,
+        spectrum=tuple(found.spectrum),
+        rank_trials=tuple(map(RankTrial._make, found.rank_trials)),
+    )
 
 
 def _doubts(

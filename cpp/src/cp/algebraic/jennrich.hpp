@@ -6,8 +6,7 @@
 
 namespace jennrich::cp {
 
-/// For an answer that no refinement follows. On sampled moments, one attempt was too rough a third of the
-/// time, and the best of this many never was.
+/// For an answer that no refinement follows. On sampled moments, one attempt is often too rough.
 inline constexpr int kAttemptsUnrefined = 8;
 
 template <class T>

@@ -224,6 +224,7 @@ Tucker<T> Dense<T>::compress(Team& team, Index width, const Factors<T>& fill, Ra
   };
   truncate_last(*this, 2);
   for (int mode : {1, 0}) {
+    // What a projection keeps of the squared norm is about the sum of its spectrum.
     const Dense turned(Fibres<T>(permuted(tucker.core.view(), kTurn)), tucker.spectra[mode + 1].sum());
     truncate_last(turned, mode);
   }

@@ -77,7 +77,7 @@ void Constraints<T>::choose_signs(Factors<T>& model) const {
     // The best choice for the modes so far, among those with an even and with an odd number of changes.
     struct Choice {
       double kept;
-      std::vector<int> changed;
+      std::vector<int> negated_modes;
     };
     Choice even{1, {}};
     Choice odd{0, {}};
@@ -87,14 +87,14 @@ void Constraints<T>::choose_signs(Factors<T>& model) const {
       const auto better = [&](Choice same, Choice changed) {
         same.kept *= if_same;
         changed.kept *= if_changed;
-        changed.changed.push_back(mode);
+        changed.negated_modes.push_back(mode);
         return changed.kept > same.kept ? changed : same;
       };
       Choice next_even = better(even, odd);
       odd = better(odd, even);
       even = std::move(next_even);
     }
-    for (int mode : even.changed) model[mode].col(r) *= -1;
+    for (int mode : even.negated_modes) model[mode].col(r) *= -1;
   }
 }
 

@@ -9,6 +9,8 @@ NormalMatrix<T>::NormalMatrix(Team& team, const Data<T>& data, const Factors<T>&
   constexpr double kFloor = 1e-2;
   for (int mode = 0; mode < model.order(); ++mode) {
     Mode& own = modes_[mode];
+    own.offset = model.offset(mode);
+    own.length = model.shape[mode];
     own.block = gram_of_others(grams_, mode);
     own.ridge = own.block.diagonal().real();
     own.ridge = damping * (own.ridge.array() + kFloor * own.ridge.mean());
@@ -22,14 +24,13 @@ NormalMatrix<T>::NormalMatrix(Team& team, const Data<T>& data, const Factors<T>&
 template <class T>
 void NormalMatrix<T>::couple(int mode) {
   const int order = model_.order();
-  const auto other = [&](int step) { return mode + step < order ? mode + step : mode + step - order; };
-  const int a = other(1);
-  const int b = other(2);
+  const int a = mode_after(mode, 1, order);
+  const int b = mode_after(mode, 2, order);
   coupling_ = modes_[a].overlap.cwiseProduct(grams_[b]) + modes_[b].overlap.cwiseProduct(grams_[a]);
   if (order == 3) return;
   Mat<T> grams_so_far = grams_[a].cwiseProduct(grams_[b]);
   for (int step = 3; step < order; ++step) {
-    const int c = other(step);
+    const int c = mode_after(mode, step, order);
     coupling_ = coupling_.cwiseProduct(grams_[c]) + modes_[c].overlap.cwiseProduct(grams_so_far);
     grams_so_far.array() *= grams_[c].array();
   }
@@ -37,14 +38,14 @@ void NormalMatrix<T>::couple(int mode) {
 
 template <class T>
 void NormalMatrix<T>::apply_without_gaps(const Mat<T>& direction, Mat<T>& image) {
-  for (int mode = 0; mode < model_.order(); ++mode) {
-    multiply(&team_, model_.part(direction, mode).transpose(), conjugate(model_[mode]), modes_[mode].overlap);
+  for (Mode& own : modes_) {
+    multiply(&team_, own.part(direction).transpose(), conjugate(own.part(model_.stacked)), own.overlap);
   }
   for (int mode = 0; mode < model_.order(); ++mode) {
+    const Mode& own = modes_[mode];
     couple(mode);
-    auto rows = model_.part(image, mode);
-    multiply(&team_, model_.part(direction, mode), modes_[mode].block, rows);
-    multiply(&team_, model_[mode], coupling_, rows, Update::kAdd);
+    multiply(&team_, own.part(direction), own.block, own.part(image));
+    multiply(&team_, own.part(model_.stacked), coupling_, own.part(image), Update::kAdd);
   }
 }
 
@@ -56,18 +57,14 @@ void NormalMatrix<T>::apply(const Mat<T>& direction, Mat<T>& image) {
 
 template <class T>
 void NormalMatrix<T>::precondition(const Mat<T>& direction, Mat<T>& image) const {
-  for (int mode = 0; mode < model_.order(); ++mode) {
-    multiply(&team_, model_.part(direction, mode), modes_[mode].inverse, model_.part(image, mode));
-  }
+  for (const Mode& own : modes_) multiply(&team_, own.part(direction), own.inverse, own.part(image));
   if (gaps_) image.array().colwise() /= gaps_->observed_fractions().array().template cast<T>();
 }
 
 template <class T>
 double NormalMatrix<T>::damping_energy(const Mat<T>& direction) const {
   double energy = 0;
-  for (int mode = 0; mode < model_.order(); ++mode) {
-    energy += model_.part(direction, mode).colwise().squaredNorm().dot(modes_[mode].ridge);
-  }
+  for (const Mode& own : modes_) energy += own.part(direction).colwise().squaredNorm().dot(own.ridge);
   return energy;
 }
 

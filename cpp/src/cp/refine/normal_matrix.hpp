@@ -21,10 +21,18 @@ class NormalMatrix {
 
  private:
   struct Mode {
+    Index offset;
+    Index length;
     Col<double> ridge;  ///< The diagonal of damping * D.
     Mat<T> block;       ///< The diagonal block acts on each of the mode's rows by this.
     Mat<T> inverse;
     Mat<T> overlap;  ///< Of the latest direction with the factor.
+
+    /// As Factors::part, without adding up the offset in every product.
+    template <class Stacked>
+    auto part(Stacked& matrix) const {
+      return matrix.middleRows(offset, length);
+    }
   };
 
   void couple(int mode);

@@ -19,12 +19,12 @@ class CoreProblem {
         rank_(rank),
         tucker_(data.compress(team, rank + kSpareDirections, fill, random)),
         core_(tucker_.core),
-        identifiable_rank_(identifiable_rank(tucker_)),
+        identifiable_rank_(cp::identifiable_rank(tucker_)),
         outside_(std::max(data.squared_norm() - core_.squared_norm(), 0.0)) {}
   CoreProblem(const CoreProblem&) = delete;
 
   const Tucker<T>& tucker() const { return tucker_; }
-  Index highest_rank() const { return identifiable_rank_; }
+  Index identifiable_rank() const { return identifiable_rank_; }
   bool is_within_theorem() const { return rank_ <= identifiable_rank_; }
 
   /// Jennrich's answer, at the highest rank that it reaches if that is lower than the one asked for.

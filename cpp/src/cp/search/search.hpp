@@ -61,7 +61,7 @@ class Search {
 
  private:
   bool is_finished(const Candidate<T>& best, bool sound, int n_failures) const;
-  /// Empty if the move shows that the residual is only noise.
+  /// `sound` is whether `best` is not degenerate. Empty if the move shows that the residual is only noise.
   std::optional<Candidate<T>> try_move(Move move, const Candidate<T>& best, bool sound) const;
   Candidate<T> refine_trade(Factors<T> model, const Candidate<T>& from) const;
   void record(const Candidate<T>& fit) const { starts_.record(fit.lineage, fit.loss + stopping_.fixed_loss); }
