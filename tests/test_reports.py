@@ -267,7 +267,7 @@ def test_an_unconverged_subspace_is_reported_where_no_em_follows(counts, monkeyp
 
 
 def test_a_refusal_is_not_taken_for_a_lack_of_rank(rows, counts, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **options):
         _core.require_memory(1e30, "this")
 
     for algebra in mixture_algebra, topic_algebra:
