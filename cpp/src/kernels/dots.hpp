@@ -5,7 +5,9 @@
 
 namespace jennrich::JENNRICH_VARIANT {
 
-constexpr int kDotRows = kRegisters == 32 ? 5 : 3, kDotCols = 4;
+// A tile's totals, its rows of `a` and one row of `b` fill the registers.
+constexpr int kDotRows = kRegisters == 32 ? 5 : 3;
+constexpr int kDotCols = 4;
 
 /// out[i, j] += scale * a[i] . b[j], for rows of `length` >= one vector.
 template <int Rows, int Cols, class T, class Out>
@@ -60,17 +62,22 @@ void add_pairs(PanelView<const T> a, PanelView<const T> b, bool upper, double* s
 template <class T>
 void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, Index first_middle,
                  Index end_middle, double* sums) {
-  constexpr Index kRun = 4096 / sizeof(T), kStride = kRun + kPadding;
+  // The products of a run stay in the first-level cache, each row in other sets of it.
+  constexpr Index kRun = 4096 / sizeof(T);
+  constexpr Index kStride = kRun + kPadding;
   alignas(64) T products[kDotCols * kStride];
   const Index size = a.features;
-  for (Index j = first_middle; j < end_middle; sums += (j + 1) * (size - j), ++j) {
+  for (Index j = first_middle; j < end_middle; ++j) {
     // Row j is multiplied into the side with fewer rows, and the other side streams past.
-    const Index below = j + 1, above = size - j;
+    const Index below = j + 1;
+    const Index above = size - j;
     const bool into_a = below <= above;
     const PanelView<const T> upper{c.data + j * c.stride, above, c.length, c.stride};
     const PanelView<const T> lower{a.data, below, a.length, a.stride};
-    const PanelView<const T>&few = into_a ? lower : upper, &many = into_a ? upper : lower;
-    const Index few_step = into_a ? above : 1, many_step = into_a ? 1 : above;
+    const PanelView<const T>& few = into_a ? lower : upper;
+    const PanelView<const T>& many = into_a ? upper : lower;
+    const Index few_step = into_a ? above : 1;
+    const Index many_step = into_a ? 1 : above;
     for (Index start = 0; start < a.length; start += kRun) {
       const Index length = least(kRun, a.length - start);
       const T* middle = b.data + j * b.stride + start;
@@ -88,12 +95,13 @@ void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> 
                   length, 1.0, sums + first * few_step, many_step, few_step);
       }
     }
+    sums += below * above;
   }
 }
 
 template <class T>
 JENNRICH_INLINE T dot(const T* a, const T* b, Index length) {
-  constexpr int kChains = 4;
+  constexpr int kChains = 4;  // hides the latency of a multiply-add
   Vec<T> totals[kChains] = {};
   Index n = 0;
   for (; n + kChains * kLanes<T> <= length; n += kChains * kLanes<T>) {

@@ -29,8 +29,6 @@ struct PanelView {
   Index features, length, stride;
 };
 
-};
-
 template <class T>
 struct Kernels {
   /// c = scale * a b, added to c if `add`.

@@ -1,12 +1,15 @@
-// Matrix products with any strides. The shapes here are small or thin, so the left operand is read in
-// place, and nothing is allocated.
+// Matrix products with any strides. The shapes here are small or thin, so the left operand is read in place,
+// and nothing is allocated. That beats Eigen's product, except by a vector: see bench/products.cpp.
 #pragma once
 
 #include "kernels/dots.hpp"
+#include "kernels/from_eigen.hpp"
 
 namespace jennrich::JENNRICH_VARIANT {
 
-constexpr int kTileRows = 6, kTileVectors = kRegisters == 32 ? 4 : 2;
+// A tile's totals, one row of `b` and one entry of `a` fill the registers.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = kRegisters == 32 ? 4 : 2;
 
 template <class T>
 JENNRICH_INLINE Strided<T> transposed(const Strided<T>& m) {
@@ -84,13 +87,18 @@ void pack(Strided<const T> b, Index width, T* packed) {
 template <class T>
 void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale,
                        bool add) {
-  constexpr Index kDepth = 128, kWidth = 512 / sizeof(T), kTileCols = kTileVectors * kLanes<T>;
+  // A tile's strip of the packed block stays in the first-level cache.
+  constexpr Index kDepth = 128;
+  constexpr Index kWidth = 512 / sizeof(T);
+  constexpr Index kTileCols = kTileVectors * kLanes<T>;
+  // From this many rows of `a` on, packing `b` repays its cost.
+  constexpr Index kRowsWorthPacking = 8 * kTileRows;
   alignas(64) T packed[kDepth * kWidth];
   for (Index col = 0; col < b.cols; col += kWidth) {
     for (Index k = 0; k < b.rows; k += kDepth) {
       Strided<const T> right = block(b, k, col, kDepth, kWidth);
       bool ragged = right.cols % kLanes<T> != 0;
-      if (b.col_stride != 1 || (ragged && !Tail<T>::kIsFast) || a.rows > 8 * kTileRows) {
+      if (b.col_stride != 1 || (ragged && !Tail<T>::kIsFast) || a.rows > kRowsWorthPacking) {
         ragged = false;
         const Index width = (right.cols + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
         pack(right, width, packed);
@@ -117,7 +125,9 @@ void multiply_by_tiles(const Strided<const T>& a, const Strided<const T>& b, con
 /// For operands that are both contiguous along the summed index.
 template <class T>
 void multiply_by_dots(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale) {
-  constexpr Index kDepth = 4096 / sizeof(T), kHeight = 12 * kDotRows;
+  // A strip's columns stay in the first-level cache, and a band of rows in the second.
+  constexpr Index kDepth = 4096 / sizeof(T);
+  constexpr Index kHeight = 12 * kDotRows;
   for (Index k = 0, length = 0; k < a.cols; k += length) {
     length = a.cols - k < kDepth + kLanes<T> ? a.cols - k : kDepth;
     for (Index row = 0; row < a.rows; row += kHeight) {
@@ -133,24 +143,50 @@ void multiply_by_dots(const Strided<const T>& a, const Strided<const T>& b, cons
 /// A rough count of the cycles that tiles would spend on c = a b.
 template <class T>
 JENNRICH_INLINE double tile_cost(const Strided<const T>& b, const Strided<T>& c) {
-  const double vectors = double((c.cols + kLanes<T> - 1) / kLanes<T>), depth = double(b.rows);
-  return greatest(double(c.rows) * vectors / 2, 2.0) * depth +
-         (b.col_stride == 1 ? 0 : depth * double(b.cols)) +
-         (c.col_stride == 1 ? 0 : double(c.rows) * double(c.cols) * (1 + depth / 128));
+  const double vectors = double((c.cols + kLanes<T> - 1) / kLanes<T>);
+  const double depth = double(b.rows);
+  // Two multiply-adds issue a cycle, unless there are too few to hide their latency.
+  const double arithmetic = greatest(double(c.rows) * vectors / 2, 2.0) * depth;
+  const double gathering = b.col_stride == 1 ? 0 : depth * double(b.cols);
+  const double scattering = c.col_stride == 1 ? 0 : double(c.rows) * double(c.cols) * (1 + depth / 128);
+  return arithmetic + gathering + scattering;
+}
+
+/// The same for dot products, which are a little slower a step and end with a sum across lanes.
+template <class T>
+JENNRICH_INLINE double dot_cost(const Strided<T>& c, Index depth) {
+  constexpr double kStepsPerCycle = 1.8;
+  constexpr double kCyclesAcrossLanes = 3;
+  return double(c.rows) * double(c.cols) * (double(depth) / (kStepsPerCycle * kLanes<T>)+kCyclesAcrossLanes);
+}
+
+template <class T>
+JENNRICH_INLINE bool is_matrix_times_vector(const Strided<const T>& a, const Strided<const T>& b,
+                                            const Strided<T>& c) {
+  const bool is_plain = least(a.row_stride, a.col_stride) == 1 && b.row_stride == 1 && c.row_stride == 1;
+  return c.cols == 1 && least(a.rows, a.cols) >= kPadding && is_plain;
+}
+
+template <class T>
+void clear(const Strided<T>& c) {
+  for (Index i = 0; i < c.rows; ++i) {
+    for (Index j = 0; j < c.cols; ++j) c.data[i * c.row_stride + j * c.col_stride] = 0;
+  }
 }
 
 template <class T>
 void multiply(const Strided<const T>& a, const Strided<const T>& b, const Strided<T>& c, T scale, bool add) {
-  const double plain = tile_cost(b, c), flipped = tile_cost(transposed(a), transposed(c));
-  const double dots = double(c.rows) * double(c.cols) * (double(a.cols) / (1.8 * kLanes<T>)+3);
-  const bool by_dots =
-      a.col_stride == 1 && b.row_stride == 1 && a.cols >= kLanes<T> && dots < least(plain, flipped);
-  if (!add && (by_dots || a.cols == 0)) {
-    for (Index i = 0; i < c.rows; ++i) {
-      for (Index j = 0; j < c.cols; ++j) c.data[i * c.row_stride + j * c.col_stride] = 0;
-    }
+  const bool by_vector = is_matrix_times_vector(a, b, c);
+  if (by_vector || is_matrix_times_vector(transposed(b), transposed(a), transposed(c))) {
+    if (!add) clear(c);
+    return JENNRICH_EIGEN_VARIANT::add_matrix_vector(by_vector ? a : transposed(b),
+                                                     by_vector ? b.data : a.data, c.data, scale);
   }
-  if (by_dots) {
+  const double plain = tile_cost(b, c);
+  const double flipped = tile_cost(transposed(a), transposed(c));
+  const bool suits_dots = a.col_stride == 1 && b.row_stride == 1 && a.cols >= kLanes<T>;
+  if (a.cols == 0 || (suits_dots && dot_cost(c, a.cols) < least(plain, flipped))) {
+    if (!add) clear(c);
     multiply_by_dots(a, b, c, scale);
   } else if (plain <= flipped) {
     multiply_by_tiles(a, b, c, scale, add);

@@ -8,17 +8,6 @@
 #define JENNRICH_QUOTE(name) #name
 #define JENNRICH_NAME(name) JENNRICH_QUOTE(name)
 
-// Eigen's solver gains nothing from AVX-512, so that set borrows AVX2's.
-#if defined(__AVX512F__)
-#define JENNRICH_SOLVER avx2
-#else
-#define JENNRICH_SOLVER JENNRICH_VARIANT
-#endif
-
-namespace jennrich::JENNRICH_SOLVER {
-SymmetricEigen symmetric_eigen;
-}
-
 namespace jennrich::JENNRICH_VARIANT {
 
 template <class T>
@@ -40,7 +29,8 @@ constexpr Kernels<T> typed_kernels() {
 
 // A constant, so that no code of this variant runs while the library loads.
 extern const KernelSet kSet;
-constexpr KernelSet kSet{JENNRICH_NAME(JENNRICH_VARIANT), typed_kernels<double>(), typed_kernels<float>(),
-                         &kTopicKernels, JENNRICH_SOLVER::symmetric_eigen, &kFamilyKernels};
+constexpr KernelSet kSet{
+    JENNRICH_NAME(JENNRICH_VARIANT),         typed_kernels<double>(), typed_kernels<float>(), &kTopicKernels,
+    JENNRICH_EIGEN_VARIANT::symmetric_eigen, &kFamilyKernels};
 
 }  // namespace jennrich::JENNRICH_VARIANT

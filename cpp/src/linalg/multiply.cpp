@@ -2,10 +2,20 @@
 
 #include <numeric>
 
+#include "runtime/reduce.hpp"
+
 namespace jennrich {
 namespace {
 
+// Multiples of the kernels' tiles on every instruction set, across the result and along the sum.
 constexpr Index kWholeTiles = 48;
+constexpr Index kWholeDepths = 256;
+// A result of up to this many rows is cheap for each thread to have a copy of.
+constexpr Index kShortResult = 1024;
+// A sum this many times longer than the result has rows divides among threads better than the rows do.
+constexpr Index kLongSum = 4;
+// With fewer columns than this, each value read is used too seldom to hide the reading.
+constexpr Index kThinResult = 8;
 // In multiply-adds. A smaller product repays neither a thread nor a look at the clock.
 constexpr double kSmallProduct = 8e5;
 // A larger one would keep a caller who cancels waiting, on the slowest kernels.
@@ -68,32 +78,39 @@ void multiply_here(Strided<const T> a, Strided<const T> b, Strided<T> c, T scale
 // A small result of a long sum: threads share the summed index.
 template <class T>
 void multiply_long(Team& team, Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
-  const Blocks blocks = Blocks::of_work(a.cols, 1.0 * c.rows * c.cols, 256);
-  PerWorker parts(team, [&] { return RowMat<T>(c.rows, c.cols); });
-  team.for_each_ordered(
-      blocks.count(),
-      [&](Index block, int worker) {
+  const Blocks blocks = Blocks::of_work(a.cols, 1.0 * c.rows * c.cols, kWholeDepths);
+  reduce(
+      team, blocks, blocks.size, [&] { return RowMat<T>(c.rows, c.cols); },
+      [&](RowMat<T>& part, Index first, Index) {
+        const Index block = first / blocks.size;
         multiply_here<T>(column_block(a, blocks, block), row_block(b, blocks, block),
-                         {parts[worker].data(), c.rows, c.cols, c.cols, 1}, scale, false);
+                         {part.data(), c.rows, c.cols, c.cols, 1}, scale, false);
       },
-      [&](Index block, int worker) {
-        const RowMat<T>& part = parts[worker];
+      [&](const RowMat<T>& part) {
         for (Index i = 0; i < c.rows; ++i) {
           for (Index j = 0; j < c.cols; ++j) {
             T& to = c.data[i * c.row_stride + j * c.col_stride];
-            to = add || block > 0 ? to + part(i, j) : part(i, j);
+            to = add ? to + part(i, j) : part(i, j);
           }
         }
+        add = true;
       });
+}
+
+// How many rows of the result a thread takes at least.
+template <class T>
+Index rows_per_task(Strided<const T> a, Strided<T> c) {
+  if (c.rows <= kShortResult) return kWholeTiles;
+  // A thin product is bound by reading `a`, which takes long runs of memory.
+  const bool reads_down_columns = a.col_stride != 1 && c.cols < kThinResult;
+  return kWholeTiles * (reads_down_columns ? 32 : 4);
 }
 
 template <class T>
 void multiply_large(Team& team, Strided<const T> a, Strided<const T> b, Strided<T> c, T scale, bool add) {
   if (c.rows < c.cols) return multiply_large(team, transposed(b), transposed(a), transposed(c), scale, add);
-  if (a.cols > 4 * c.rows && c.rows <= 1024) return multiply_long(team, a, b, c, scale, add);
-  // A thin product is bound by reading `a`, which takes long runs of memory.
-  const Index multiple = kWholeTiles * (c.rows <= 1024 ? 1 : a.col_stride != 1 && c.cols < 8 ? 32 : 4);
-  const Blocks blocks = Blocks::of_work(c.rows, 1.0 * c.cols * a.cols, multiple);
+  if (a.cols > kLongSum * c.rows && c.rows <= kShortResult) return multiply_long(team, a, b, c, scale, add);
+  const Blocks blocks = Blocks::of_work(c.rows, 1.0 * c.cols * a.cols, rows_per_task(a, c));
   team.for_each(blocks.count(), [&](Index block, int) {
     multiply_here(row_block(a, blocks, block), b, row_block(c, blocks, block), scale, add);
   });
@@ -156,7 +173,8 @@ void multiply_wide_right(Team* team, const Operand<Complex>& left, const Operand
   const Strided<const Complex>& b = right.values;
   const RowMat<Complex> a = copy_of(left, left.conjugated != right.conjugated);
   RowMat<double> parts(2 * a.rows(), a.cols());
-  parts.topRows(a.rows()) = a.real(), parts.bottomRows(a.rows()) = a.imag();
+  parts.topRows(a.rows()) = a.real();
+  parts.bottomRows(a.rows()) = a.imag();
   RowMat<Complex> halves(2 * c.rows, c.cols);
   multiply_into<double>(team, parts, interleaved(b.data, b.rows, b.cols, b.row_stride),
                         interleaved({halves.data(), 2 * c.rows, c.cols, c.cols, 1}), Update::kAssign);

@@ -12,6 +12,8 @@ namespace {
 
 // Updates of up to this many rows wait until there are as many, since a full panel costs far less a row.
 constexpr Index kFewRows = 32;
+// A row becomes the pivot only if it is this much heavier, since each move shifts the whole cube.
+constexpr double kHeavier = 2;
 
 struct Workspace {
   Batch batch;
@@ -25,8 +27,11 @@ Index checked_width(Index n_features, MatrixView<double> projection) {
           "projection must have ", n_features, " rows and at least one column, but is ", projection.shape[0],
           " x ", projection.shape[1]);
   const Index width = projected ? projection.shape[1] : n_features;
-  require_memory(3 * 8 * PackedCube::entry_count(width + 1.0) + 2048.0 * n_features,
-                 "third moments of this width (a projection makes them narrower)");
+  // The sums, the incoming sums and a workspace are cubes, and a few short panels hold the rows.
+  constexpr double kPanelBytesPerFeature = 2048;
+  require_memory(
+      3 * sizeof(double) * PackedCube::entry_count(width + 1.0) + kPanelBytesPerFeature * n_features,
+      "third moments of this width (a projection makes them narrower)");
   return width;
 }
 
@@ -97,24 +102,21 @@ struct Moments::Accumulator {
     const double cost = PackedCube::entry_count(width + 1.0) + 8.0 * n_features + 1.0 * projection.size();
     const Blocks segments = segments_of(n_rows, step, cost, sums.entries().size());
     Team team(execution, 8.0 * sums.entries().size());
-    std::vector<std::optional<Workspace>> borrowed(segments.count() > 1 ? team.size() - 1 : 0);
-    const auto workspace = [&](int worker) -> Workspace& {
-      if (worker > 0 && !borrowed[worker - 1]) borrowed[worker - 1].emplace(make_workspace());
-      return worker > 0 ? *borrowed[worker - 1] : own;
-    };
+    // The first worker borrows the accumulator's workspace, so that one thread allocates nothing.
+    std::atomic<bool> own_is_free{true};
     std::atomic<bool> clean{true};
-    team.for_each_ordered(
-        segments.count(),
-        [&](Index segment, int worker) {
-          auto& [batch, partial] = workspace(worker);
-          for (Index first = segments.begin(segment); clean && first < segments.end(segment); first += step) {
-            team.checkpoint();
-            const Index count = std::min(step, segments.end(segment) - first);
-            if (!batch.append(rows, weights, first, count, next_pivot.data(), projection)) clean = false;
-            batch.drain_into(partial);
-          }
+    reduce(
+        team, segments, step,
+        [&] { return own_is_free.exchange(false) ? std::nullopt : std::optional(make_workspace()); },
+        [&](std::optional<Workspace>& made, Index first, Index count) {
+          Workspace& work = made ? *made : own;
+          if (!clean) return;
+          if (!work.batch.append(rows, weights, first, count, next_pivot.data(), projection)) clean = false;
+          work.batch.drain_into(work.sums);
         },
-        [&](Index, int worker) { workspace(worker).sums.entries().drain_into(incoming.entries().data()); });
+        [&](std::optional<Workspace>& made) {
+          (made ? *made : own).sums.entries().drain_into(incoming.entries().data());
+        });
     if (!clean) refuse_values(rows);
   }
 
@@ -195,7 +197,7 @@ Moments& Moments::update(const Rows& rows, VectorView<double> weights, const Exe
   const Index heaviest = check_rows(rows, self.n_features, weights), n_rows = row_count(rows);
   if (n_rows == 0) return *this;
   const double weight = weights.data ? weights(heaviest) : 1;
-  const bool new_pivot = weight > 2 * self.pivot_weight || self.pivot_weight == 0;
+  const bool new_pivot = weight > kHeavier * self.pivot_weight || self.pivot_weight == 0;
 
   if (!new_pivot && n_rows <= kFewRows) {
     if (!self.waiting.append(rows, weights, 0, n_rows, self.pivot.data(), self.projection))
@@ -228,7 +230,7 @@ Moments& Moments::merge(const Moments& other) {
           "cannot merge moments that were taken with different projections");
   if (from.pivot_weight > 0) {
     PackedCube added = from.settled();
-    if (from.pivot_weight > 2 * self.pivot_weight) {
+    if (from.pivot_weight > kHeavier * self.pivot_weight) {
       std::copy_n(from.pivot.data(), self.n_features, self.next_pivot.data());
       self.adopt_pivot(from.pivot_weight);
     } else {

@@ -26,7 +26,7 @@ inline double entry(const Rows& rows, Index row, Index feature) {
 /// Beyond these, a sum of weighted cubes could overflow.
 inline constexpr double kLargestValue = 1e75, kLargestWeight = 1e50;
 
-/// Throws, naming the first value that is not.
+/// Throws, naming the first value that is not finite.
 void check_finite(const Rows& rows, Index first_row);
 
 /// Passes notice bad values in their sums, for free, and then call this to say what is wrong.
@@ -41,8 +41,12 @@ class Panel {
  public:
   /// As many rows as keep a panel of `features` in the second-level cache.
   static Index capacity_for(Index features) {
-    const Index fit = 270'000 / static_cast<Index>(sizeof(T)) / (features + 1);
-    return std::clamp<Index>(fit / 64 * 64, 64, features < 32 ? 256 : 512);
+    constexpr Index kCacheBytes = 270'000;  // about half of that cache on common cores
+    constexpr Index kWholeVectors = 64;
+    // A narrow panel is short, so that it fits the first-level cache too.
+    const Index longest = features < 32 ? 256 : 512;
+    const Index fit = kCacheBytes / static_cast<Index>(sizeof(T)) / (features + 1);
+    return std::clamp<Index>(fit / kWholeVectors * kWholeVectors, kWholeVectors, longest);
   }
 
   // The odd number of cache lines in the stride keeps the features out of each other's cache sets.
@@ -115,9 +119,12 @@ PanelView<const T> without_first(PanelView<const T> panel) {
 
 /// Whole panels, and enough of them to dwarf the cost of adding up `n_sums` partial sums afterwards.
 inline Blocks segments_of(Index n_rows, Index capacity, double cost_per_row, Index n_sums) {
-  const Index worthwhile = static_cast<Index>(600.0 * n_sums / cost_per_row);
-  return Blocks::of_work(n_rows, cost_per_row,
-                         round_up(std::max<Index>(std::min(worthwhile, n_rows / 8), 1), capacity));
+  constexpr double kWorkPerSum = 600;  // in multiply-adds, since merging is serial and bound by memory
+  constexpr Index kLeastSegments = 8;  // keeps threads busy even where merging is dear
+  const Index worthwhile = static_cast<Index>(kWorkPerSum * n_sums / cost_per_row);
+  return Blocks::of_work(
+      n_rows, cost_per_row,
+      round_up(std::max<Index>(std::min(worthwhile, n_rows / kLeastSegments), 1), capacity));
 }
 
 /// The shape of every dense pass. Each worker has a state from `make`; add(state, first, count) takes one

@@ -9,9 +9,18 @@
 #endif
 
 namespace jennrich::detail {
+namespace {
+
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kPage = 4096;
+// A block of two huge pages holds at least one whole.
+[[maybe_unused]] constexpr std::size_t kLeastHuge = std::size_t{1} << 22;
+// A larger block is left for the threads that fill it to fault in, in parallel.
+constexpr std::size_t kMostTouched = std::size_t{1} << 25;
+
+}  // namespace
 
 void* allocate_zeros(std::size_t bytes) {
-  constexpr std::size_t kLine = 64;
   // Under a container's limit calloc would succeed, and the process be killed as it filled the block.
   require_memory(static_cast<double>(bytes), "an array");
   // There is no aligned calloc, so the block is a line longer, and its true start is kept before the data.
@@ -20,12 +29,13 @@ void* allocate_zeros(std::size_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(block);
 #ifdef MADV_HUGEPAGE
   // Faulting in small pages would cost more than filling them.
-  if (bytes >= std::size_t{1} << 22) madvise(block - address % 4096, bytes, MADV_HUGEPAGE);
+  if (bytes >= kLeastHuge) madvise(block - address % kPage, bytes, MADV_HUGEPAGE);
 #endif
   // A page that is read before it is written faults twice, and the second fault interrupts every other
   // thread.
-  for (std::size_t at = 0; at < bytes && bytes <= std::size_t{1} << 25; at += 4096)
-    static_cast<volatile char*>(block)[at] = 0;
+  if (bytes <= kMostTouched) {
+    for (std::size_t at = 0; at < bytes; at += kPage) static_cast<volatile char*>(block)[at] = 0;
+  }
   void** data = reinterpret_cast<void**>(block + kLine - address % kLine);
   data[-1] = block;
   return data;

@@ -10,6 +10,11 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kMostThreads = 1024;
+// Workspaces may take this much of the memory left, so that the results have room. Small ones are not
+// weighed.
+constexpr double kWorkspaceShare = 0.25;
+constexpr double kNegligibleBytes = 1e8;
+// Short beside human patience, and long beside taking the GIL.
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 // Waking a sleeping thread costs more than the serial stretch between two loops usually lasts.
 constexpr auto kSpinTime = std::chrono::microseconds(300);
@@ -32,8 +37,9 @@ void relax() {
 Team::Team(const Execution& execution, double bytes_per_worker) : execution_(execution) {
   require(execution.n_threads >= 0, "n_threads must not be negative, but is ", execution.n_threads);
   size_ = std::min(execution.n_threads > 0 ? execution.n_threads : available_threads(), kMostThreads);
-  if (size_ * bytes_per_worker > 1e8) {
-    size_ = static_cast<int>(std::clamp<double>(available_memory() / 4 / bytes_per_worker, 1, size_));
+  if (size_ * bytes_per_worker > kNegligibleBytes) {
+    size_ = static_cast<int>(
+        std::clamp<double>(kWorkspaceShare * available_memory() / bytes_per_worker, 1, size_));
   }
 }
 

@@ -6,7 +6,6 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <type_traits>
 #include <vector>
@@ -26,11 +25,11 @@ struct Blocks {
 
   /// Parts that repay the cost of handing them to a thread, given the multiply-adds for each item.
   static Blocks of_work(Index total, double cost, Index multiple = 1) {
-    constexpr double kLeastWork = 4e5;
-    constexpr Index kMostParts = 256;
+    constexpr double kLeastWork = 4e5;  // about the 30 microseconds that starting a thread takes
+    constexpr Index kMostParts = 256;   // enough to balance any likely number of threads
     const Index least = static_cast<Index>(kLeastWork / std::max(cost, 1.0)) + 1;
     Index parts = std::clamp<Index>(total / std::max(least, multiple), 1, kMostParts);
-    if (parts > 1) parts -= parts % 2;
+    if (parts > 1) parts -= parts % 2;  // so that two cores finish together
     return {total, round_up(std::max<Index>(ceil_div(total, parts), 1), multiple)};
   }
 
@@ -74,19 +73,6 @@ class Team {
          [](void* callable, Index task, int worker) { (*static_cast<Callable*>(callable))(task, worker); }});
   }
 
-  /// As `for_each`, then merge(task, worker) for one task at a time and in order, so that sums have the
-  /// same bits on any number of threads.
-  template <class Body, class Merge>
-  void for_each_ordered(Index n_tasks, Body&& body, Merge&& merge) {
-    std::atomic<Index> turn{0};
-    for_each(n_tasks, [&](Index task, int worker) {
-      body(task, worker);
-      while (turn.load(std::memory_order_acquire) != task) wait_briefly();
-      merge(task, worker);
-      turn.store(task + 1, std::memory_order_release);
-    });
-  }
-
  private:
   struct Job {
     Index n_tasks = 0;
@@ -116,22 +102,6 @@ class Team {
   std::exception_ptr failure_;
   std::mutex mutex_;
   std::condition_variable wake_;
-};
-
-/// A workspace for each worker, made by the worker that first asks for it.
-template <class Make>
-class PerWorker {
- public:
-  PerWorker(const Team& team, Make make) : make_(make), slots_(team.size()) {}
-
-  auto& operator[](int worker) {
-    if (!slots_[worker]) slots_[worker].emplace(make_());
-    return *slots_[worker];
-  }
-
- private:
-  Make make_;
-  std::vector<std::optional<std::invoke_result_t<Make>>> slots_;
 };
 
 }  // namespace jennrich
