@@ -7,7 +7,6 @@ from scipy.sparse.linalg import aslinearoperator
 import jennrich as jr
 import planted
 
-RANDOM = np.random.default_rng(0)
 FORMS = {
     "plain": lambda T: T,
     "Fortran": np.asfortranarray,
@@ -17,7 +16,8 @@ FORMS = {
 
 
 def draw(shape, dtype):
-    values = RANDOM.standard_normal(shape) + 1j * RANDOM.standard_normal(shape)
+    random = np.random.default_rng(shape)
+    values = random.standard_normal(shape) + 1j * random.standard_normal(shape)
     return values if dtype is complex else values.real.astype(dtype)
 
 

@@ -256,8 +256,8 @@ def test_every_doubt_about_topics_is_named(counts):
 def test_an_unconverged_subspace_is_reported_where_no_em_follows(counts, monkeypatch):
     lanczos = _core.leading_eigenpairs
 
-    def cut_short(matrix, size, count, _, *rest):
-        return lanczos(matrix, size, count, 2, *rest)
+    def cut_short(matrix, *, n_products, **options):
+        return lanczos(matrix, n_products=2, **options)
 
     monkeypatch.setattr(_core, "leading_eigenpairs", cut_short)
     with pytest.warns(jr.FitWarning, match="eigenvectors"):

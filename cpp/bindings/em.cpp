@@ -5,14 +5,11 @@
 namespace jennrich::bindings {
 namespace {
 
-// `call_python` passes one argument, so a function of none is passed to this.
-py::handle call_without_arguments;
-
 Convergence run_python_steps(py::handle step, int max_iter, double tol) {
   const auto locked_step = [&] {
     const WithGil held;
     const Uninterrupted python_polls_for_itself;
-    return call_python(call_without_arguments, step).cast<double>();
+    return call_python(step).cast<double>();
   };
   return unlocked(run_em, locked_step, max_iter, tol);
 }
@@ -20,7 +17,6 @@ Convergence run_python_steps(py::handle step, int max_iter, double tol) {
 }  // namespace
 
 void bind_em(py::module_& module) {
-  call_without_arguments = py::module_::import("operator").attr("methodcaller")("__call__").release();
   py::class_<Convergence>(module, "Convergence")
       .def_readonly("n_iter", &Convergence::n_iter)
       .def_readonly("gain", &Convergence::gain)

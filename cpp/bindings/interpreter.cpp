@@ -66,7 +66,7 @@ WithGil::~WithGil() { release_gil(); }
 
 py::object call_python(py::handle function, py::handle argument) {
   PyObject* result = nullptr;
-  outliving_python([&] { result = PyObject_CallOneArg(function.ptr(), argument.ptr()); });
+  outliving_python([&] { result = PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr); });
   if (!result) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(result);
 }

@@ -31,8 +31,8 @@ class WithGil {
   ~WithGil();
 };
 
-/// Calls a Python function, during which the interpreter may end.
-py::object call_python(py::handle function, py::handle argument);
+/// Calls a Python function with one argument or none. The interpreter may end meanwhile.
+py::object call_python(py::handle function, py::handle argument = {});
 
 /// Throws KeyboardInterrupt if this thread works under a `Cancellation` that was cancelled. Needs the GIL.
 void check_cancellation();

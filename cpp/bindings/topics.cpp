@@ -1,6 +1,5 @@
 // The topic model's passes. Each takes a `Chunk` of sparse counts, which also says how many threads to use.
-#include "border.hpp"
-#include "linalg/whiten.hpp"
+#include "chunk.hpp"
 #include "models/topics/expectation.hpp"
 #include "models/topics/maximisation.hpp"
 #include "models/topics/word_counts.hpp"
@@ -21,8 +20,6 @@ Corpus corpus_of(Lender& lender, py::handle chunk) {
   corpus.position = chunk.attr("position").cast<Index>();
   return corpus;
 }
-
-Execution execution_of(py::handle chunk) { return interruptible(chunk.attr("n_threads").cast<int>()); }
 
 Precision precision_of(py::handle weighting) {
   return weighting.attr("double_precision").cast<bool>() ? Precision::kDouble : Precision::kSingle;
@@ -55,7 +52,7 @@ void bind_word_moments(py::module_& module) {
     Lender lender;
     return to_numpy(unlocked(pair_product, corpus_of(lender, chunk), options_of(weighting),
                              lender.view<double, 1>(weighting.attr("word_scales")),
-                             lender.view<double, 2>(block), execution_of(chunk)));
+                             lender.view<double, 2>(block), execution_for(chunk)));
   };
   module.def("pair_product", pairs, "chunk"_a, "weighting"_a, "block"_a);
 
@@ -65,7 +62,7 @@ void bind_word_moments(py::module_& module) {
     Lender lender;
     WordTriples sums =
         unlocked(word_triples, corpus_of(lender, chunk), options_of(weighting), lender.view<double, 2>(basis),
-                 Subsample{sampling_rate, seed}, execution_of(chunk));
+                 Subsample{sampling_rate, seed}, execution_for(chunk));
     return triple_sums("weight"_a = sums.weight, "first"_a = to_numpy(std::move(sums.first)),
                        "cube"_a = to_numpy(std::move(sums.cube)),
                        "repeats"_a = to_numpy(std::move(sums.repeats)));
@@ -80,25 +77,12 @@ void bind_word_moments(py::module_& module) {
   module.def("repeats_cube", cube, "basis"_a, "repeats"_a, "weighting"_a, "n_threads"_a);
 }
 
-void bind_whitening_from(py::module_& module) {
-  const py::handle whitening = define_struct(module, "WhiteningMaps", {"map", "inverse"});
-  const auto from_eigenpairs = [=](py::handle values, py::handle vectors) {
-    Eigenpairs pairs{owned<double, 1>(values), owned<double, 2>(vectors)};
-    require(pairs.values.size() > 0 && pairs.values.size() == pairs.vectors.shape()[1],
-            "whitening needs an eigenvector for each of one or more eigenvalues");
-    Whitening found = unlocked(whitening_from, std::move(pairs));
-    return whitening("map"_a = to_numpy(std::move(found.map)),
-                     "inverse"_a = to_numpy(std::move(found.inverse)));
-  };
-  module.def("whitening_from", from_eigenpairs, "values"_a, "vectors"_a);
-}
-
 void bind_topic_expectation(py::module_& module) {
   const py::handle topic_sums = define_struct(module, "TopicSums", {"log_likelihood", "counts", "draws"});
   const auto expectation = [=](py::handle chunk, py::handle model, std::uint64_t seed) {
     Lender lender;
     TopicSums sums = unlocked(topic_expectation, corpus_of(lender, chunk), model_of(lender, model), seed,
-                              execution_of(chunk));
+                              execution_for(chunk));
     return topic_sums("log_likelihood"_a = sums.log_likelihood, "counts"_a = to_numpy(std::move(sums.counts)),
                       "draws"_a = to_numpy(std::move(sums.draws)));
   };
@@ -109,7 +93,7 @@ void bind_topic_expectation(py::module_& module) {
   const auto infer = [=](py::handle chunk, py::handle model) {
     Lender lender;
     DocumentTopics found =
-        unlocked(infer_topics, corpus_of(lender, chunk), model_of(lender, model), execution_of(chunk));
+        unlocked(infer_topics, corpus_of(lender, chunk), model_of(lender, model), execution_for(chunk));
     return document_topics("proportions"_a = to_numpy(std::move(found.proportions)),
                            "log_likelihoods"_a = to_numpy(std::move(found.log_likelihoods)));
   };
@@ -138,7 +122,6 @@ void bind_topic_maximisation(py::module_& module) {
 void bind_topics(py::module_& module) {
   bind_word_counts(module);
   bind_word_moments(module);
-  bind_whitening_from(module);
   bind_topic_expectation(module);
   bind_topic_maximisation(module);
 }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _threads, corrections
 from ._core import instruction_set
+from .models import catalogue
 from .moments import Moments
 from .reports import FitWarning
 from .tensors.algebra import contract, khatri_rao, unfold
@@ -21,10 +22,8 @@ __version__ = "0.1.0"
 
 _threads.read_thread_limit()
 
-# These load on first use, since scikit-learn alone takes a second to import.
+# These load on first use, as the models do.
 _HOMES = {
-    "LatentDirichletAllocation": ".models.topics",
-    "SphericalGaussianMixture": ".models.mixture",
     "load": ".saving",
     "read": ".data.files",
     "save": ".saving",
@@ -55,6 +54,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "plot":
         return import_module(".plot", __name__)
+    if name in catalogue.FOLDERS:
+        return catalogue.entry_named(name).estimator
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,7 +1,7 @@
 """The extension. Its arguments have been checked, and zero threads means all that are available."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from ._checks import Array
 from .data import Chunk
@@ -11,7 +11,6 @@ from .models.topics.word_moments import WordWeighting
 from .reports import Start
 
 _Matrix: TypeAlias = Array | Callable[[Array], Array]
-_Block: TypeAlias = tuple[Array, Array | None, int]
 
 def instruction_set() -> str: ...
 def available_threads() -> int: ...
@@ -94,15 +93,19 @@ def project(terms: Terms, samples: Array, mode: int, nonnegative: bool, n_thread
 
 # Moments
 
+class MomentsState(NamedTuple):
+    n_samples: int
+    pivot: Array
+    pivot_weight: float
+    sums: Array
+
 class Moments:
-    def __init__(self, n_features: int, projection: Array | None, /) -> None: ...
+    def __init__(self, n_features: int, projection: Array | None) -> None: ...
     @staticmethod
-    def from_state(
-        n_samples: int, pivot: Array, pivot_weight: float, sums: Array, projection: Array | None, /
-    ) -> Moments: ...
-    def state(self) -> tuple[int, Array, float, Array]: ...
-    def update(self, block: _Block, n_threads: int, /) -> None: ...
-    def merge(self, other: Moments, /) -> None: ...
+    def from_state(state: MomentsState, projection: Array | None) -> Moments: ...
+    def state(self) -> MomentsState: ...
+    def update(self, rows: Array, weights: Array | None, first_row: int, n_threads: int) -> None: ...
+    def merge(self, other: Moments) -> None: ...
     def n_samples(self) -> int: ...
     def total_weight(self) -> float: ...
     def mean(self) -> Array: ...
@@ -111,20 +114,31 @@ class Moments:
     def central2(self) -> Array: ...
     def central3(self) -> Array: ...
 
+# Eigenpairs
+
+class Eigenpairs(NamedTuple):
+    values: Array
+    vectors: Array
+    residuals: Array
+
+class Whitening(NamedTuple):
+    map: Array
+    inverse: Array
+    spectrum: Array
+    converged: bool
+
 def leading_eigenpairs(
     matrix: _Matrix,
+    *,
     size: int,
     count: int,
-    max_products: int,
-    tol: float,
-    start: Array | None,
+    n_products: int,
+    start: Array | None = None,
     seed: int,
     n_threads: int,
-    /,
-) -> tuple[Array, Array]: ...
-def whiten(
-    matrix: _Matrix, size: int, rank: int, seed: int, n_threads: int, /
-) -> tuple[Array, Array, Array, bool]: ...
+) -> Eigenpairs: ...
+def whiten(matrix: _Matrix, *, size: int, rank: int, seed: int, n_threads: int) -> Whitening: ...
+def whitening_from(values: Array, vectors: Array) -> Whitening: ...
 
 # Moments of wide rows
 
@@ -215,10 +229,6 @@ class WordTriples(NamedTuple):
     cube: Array
     repeats: Array
 
-class WhiteningMaps(NamedTuple):
-    map: Array
-    inverse: Array
-
 class TopicSums(NamedTuple):
     log_likelihood: float
     counts: Array
@@ -234,7 +244,6 @@ def word_triples(
     chunk: Chunk, weighting: WordWeighting, basis: Array, sampling_rate: float, seed: int
 ) -> WordTriples: ...
 def repeats_cube(basis: Array, repeats: Array, weighting: WordWeighting, n_threads: int) -> Array: ...
-def whitening_from(values: Array, vectors: Array) -> WhiteningMaps: ...
 def topic_expectation(chunk: Chunk, model: TopicModel, seed: int) -> TopicSums: ...
 def infer_topics(chunk: Chunk, model: TopicModel) -> DocumentTopics: ...
 def topic_table(counts: Array, smoothing: float, alpha0: float, n_threads: int) -> Array: ...

@@ -27,7 +27,6 @@ def is_capped(size: int, cap: int, *, confirmed: bool) -> bool:
     return cap > 1 and size >= (cap if confirmed else _NEAR_CAP * cap)
 
 
-def are_eigenpairs(values: Array, vectors: Array, images: Array) -> bool:
-    """Whether Lanczos has converged, given the products of the matrix with the `vectors`."""
-    residuals = np.linalg.norm(images - vectors * values, axis=0)
-    return bool(np.all(residuals <= _MOST_RESIDUAL * abs(values)))
+def are_accurate(eigenvalues: Array, residuals: Array) -> bool:
+    """Whether Lanczos has converged, given the norm of each eigenpair's residual."""
+    return bool(np.all(residuals <= _MOST_RESIDUAL * abs(eigenvalues)))

@@ -65,7 +65,7 @@ class Moments:
             rows, threads = DENSE.convert(DENSE.check(data)), _checks.threads(self.n_threads)
             weights = None if sample_weight is None else _checks.real(sample_weight, "sample_weight", 1)
             with self._lock:
-                self._sums.update((rows, weights, 0), threads)
+                self._sums.update(rows, weights, 0, threads)
             return self
         source = open_source(data, DENSE, sample_weight, self.n_threads, self.verbose, one_pass=True)
         source.expect(self.n_features, self.feature_names, "Moments")
@@ -120,21 +120,20 @@ class Moments:
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            state = dict(zip(("n_samples", "pivot", "pivot_weight", "sums"), self._sums.state(), strict=True))
+            state = self._sums.state()._asdict()
         return state | {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        totals = (state.pop(name) for name in ("n_samples", "pivot", "pivot_weight", "sums"))
-        n_samples, pivot, pivot_weight, sums = totals
-        vars(self).update(state, _lock=threading.Lock())
-        self._sums = _core.Moments.from_state(n_samples, pivot, pivot_weight, sums, self.projection)
+        settings = dict(state)
+        sums = _core.MomentsState(**{name: settings.pop(name) for name in _core.MomentsState._fields})
+        vars(self).update(settings, _lock=threading.Lock())
+        self._sums = _core.Moments.from_state(sums, self.projection)
         _instances.add(self)
 
 
 def _moments_of(n_features: int, projection: Array | None, chunk: Chunk) -> Moments:
     moments = Moments(n_features, projection=projection)
-    moments._sums.update(chunk.block, chunk.n_threads)
+    moments._sums.update(chunk.rows, chunk.weights, chunk.first_row, chunk.n_threads)
     return moments
 
 

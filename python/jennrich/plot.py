@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
+from .models.catalogue import entry_of
 from .tensors.decomposition import Decomposition, SymmetricDecomposition
 
 __all__ = ["factors", "mixture", "spectrum", "topics"]
@@ -45,14 +46,15 @@ def factors(result: Decomposition | SymmetricDecomposition) -> Any:
 
 def spectrum(result: Any) -> Any:
     """The values behind the size of a fitted model, or of a decomposition with `rank="auto"`."""
-    is_tensor = isinstance(result, Decomposition | SymmetricDecomposition)
-    report, size = (
-        (result.report, len(result.weights)) if is_tensor else (result.report_, result.n_components_)
-    )
+    if entry := entry_of(result):
+        report, size = result.report_, result.n_components_
+        n_used, noise_level, quantity = entry.n_directions(result), entry.noise_level(result), "eigenvalue"
+    else:
+        report, size = result.report, len(result.weights)
+        n_used, noise_level, quantity = size, 0.0, "singular value"
     values = np.array([value for value in report.spectrum if value > 0])[: max(30, 3 * size)]
     if not len(values):
         raise ValueError('This result has no spectrum. A decomposition has one only with rank="auto".')
-    n_used = size - hasattr(result, "means_")  # k means span k - 1 directions
     figure, (panel,) = _grid(1, 1, 6, 4)
     numbers = np.arange(1, len(values) + 1)
     panel.semilogy(numbers[:n_used], values[:n_used], "o", label=f"used by the {size} components")
@@ -60,9 +62,9 @@ def spectrum(result: Any) -> Any:
         panel.semilogy(
             numbers[n_used:], values[n_used:], "o", color="0.6", fillstyle="none", label="left out"
         )
-    if getattr(report, "noise_level", 0):
-        panel.axhline(report.noise_level, color="0.3", linestyle="--", label="sampling noise")
-    panel.set(xlabel="number", ylabel="singular value" if is_tensor else "eigenvalue")
+    if noise_level:
+        panel.axhline(noise_level, color="0.3", linestyle="--", label="sampling noise")
+    panel.set(xlabel="number", ylabel=quantity)
     panel.xaxis.get_major_locator().set_params(integer=True)
     panel.legend(frameon=False)
     return figure
@@ -75,9 +77,9 @@ def mixture(model: Any, X: ArrayLike | None = None) -> Any:
     """
     centre = model.weights_ @ model.means_
     offsets = model.means_ - centre
-    directions = np.linalg.svd(offsets * np.sqrt(model.weights_)[:, None], full_matrices=len(offsets) < 2)[2][
-        :2
-    ]
+    weighted = offsets * np.sqrt(model.weights_)[:, None]
+    _, _, axes = np.linalg.svd(weighted, full_matrices=len(offsets) < 2)
+    directions = axes[:2]
     plane = np.zeros((len(centre), 2))
     plane[:, : len(directions)] = directions.T
     figure, (panel,) = _grid(1, 1, 6, 6)
@@ -109,7 +111,7 @@ def topics(model: Any, n_words: int = 10, n_topics: int = 20) -> Any:
     """The likeliest words of the `n_topics` most prevalent topics."""
     words = model.top_words(n_words)[: _checks.integer(n_topics, "n_topics")]
     probabilities = -np.sort(-model.get_topics()[: len(words)], axis=1)[:, : len(words[0])]
-    prevalence = model.components_.sum(axis=1) / model.components_.sum()
+    prevalence = model.prevalence_
     n_columns = min(len(words), 5)
     figure, axes = _grid(-(-len(words) // n_columns), n_columns, 2.8, 0.7 + 0.2 * len(words[0]))
     for j, panel in enumerate(axes[: len(words)]):

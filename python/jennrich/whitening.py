@@ -27,12 +27,6 @@ class Whitening(NamedTuple):
     inverse: Array
     spectrum: Array
 
-    @staticmethod
-    def from_eigenpairs(values: Array, vectors: Array) -> Whitening:
-        """From M's largest eigenvalues, descending and positive, and their orthonormal eigenvectors."""
-        maps = _core.whitening_from(values, vectors)
-        return Whitening(maps.map, maps.inverse, values)
-
 
 def _product(operator: Any, block: Array) -> Array:
     # The caller's own operator stays on the caller's thread.
@@ -52,9 +46,13 @@ def whiten(M: Any, rank: int, *, random_state: RandomState = 0, n_threads: int |
         matrix: Any = partial(_product, M)
     else:
         matrix = M = _checks.real(M, "M", 2)
-    *parts, converged = _core.whiten(
-        matrix, M.shape[0], rank, _checks.seed(random_state), _checks.threads(n_threads)
+    found = _core.whiten(
+        matrix,
+        size=M.shape[0],
+        rank=rank,
+        seed=_checks.seed(random_state),
+        n_threads=_checks.threads(n_threads),
     )
-    if not converged:
+    if not found.converged:
         warnings.warn("The eigenvectors of M did not converge. Is it symmetric?", FitWarning, stacklevel=2)
-    return Whitening(*parts)
+    return Whitening(found.map, found.inverse, found.spectrum)

@@ -23,15 +23,21 @@ from ..data.files.rows import RowReader
 from ..data.files.streams import naming
 from ..data.files.table import Table
 from ..data.files.tables import Tables
+from ..models.catalogue import Entry
 from . import inputs
 from .writing import as_type, types_of_text, write_table
 
 _DELIMITED = {Kind.CSV, Kind.TEXT}
 
 
+def _tokeniser_settings(model: Any) -> dict[str, Any]:
+    """Empty for a model that was fitted to counts."""
+    return dict(vars(model).get("tokeniser_", {}))
+
+
 def _documents(model: Any, arguments: Namespace, files: Files) -> Iterator[Piece] | None:
     """None if the files hold counts."""
-    column, tokeniser = arguments.text_column, getattr(model, "tokeniser_", None)
+    column, tokeniser = arguments.text_column, _tokeniser_settings(model)
     if column is None and tokeniser:
         kinds = set(map(kind_of, files.paths))
         is_table = kinds <= {Kind.CSV, Kind.PARQUET, Kind.JSON_LINES}
@@ -55,18 +61,9 @@ def _pieces(model: Any, arguments: Namespace, files: Files) -> Iterator[Piece]:
     is_counts = model._format is COUNTS
     if is_counts and (documents := _documents(model, arguments, files)):
         return documents
-    names = getattr(model, "feature_names_in_", None)
+    names = model._feature_names
     request = Request(is_counts, model.n_features_in_, None if names is None else list(names), arguments.keep)
     return iter(RowReader(files.paths, files.options, model._format, request))
-
-
-def _results(model: Any, rows: Any) -> dict[str, Array]:
-    # As a stream, since the columns have been matched by name already.
-    stream = iter([rows] if rows.shape[0] else [])
-    if model._format is not COUNTS:
-        return {"label": model.predict(stream)}
-    shares = np.asfortranarray(model.transform(stream), np.float32)
-    return {f"topic_{j}": shares[:, j] for j in range(shares.shape[1])}
 
 
 def _with_gaps(values: Array, complete: Array | None) -> Any:
@@ -108,7 +105,7 @@ def _kept_types(model: Any, arguments: Namespace, files: Files) -> dict[str, Any
     )
 
 
-def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
+def apply_model(entry: Entry, model: Any, arguments: Namespace, files: Files) -> int:
     """Returns the number of rows written."""
     _warn_of_order(arguments.data)
     types, n_rows, tokenise = _kept_types(model, arguments, files), 0, None
@@ -120,14 +117,15 @@ def apply_model(model: Any, arguments: Namespace, files: Files) -> int:
             if isinstance(rows, list):
                 from .text import Tokeniser
 
-                tokenise = tokenise or Tokeniser(getattr(model, "tokeniser_", {}), list(model.vocabulary_))
+                tokenise = tokenise or Tokeniser(_tokeniser_settings(model), list(model.vocabulary_))
                 rows = tokenise(rows)
             columns = {
                 name: as_type(column, types[name]) if name in types else column
                 for name, column in piece.kept.items()
             }
             with naming(piece.origin):
-                results = _results(model, rows)
+                # As a stream, since the columns have been matched by name already.
+                results = entry.apply(model, iter([rows] if rows.shape[0] else []))
             for name, values in results.items():
                 while name in columns:
                     name = f"predicted_{name}"

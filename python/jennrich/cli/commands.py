@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import _checks, plot
 from .._messages import FileError
 from .._outputs import replacing
@@ -20,6 +18,7 @@ from ..data.files.arrays import read_tensor
 from ..data.files.paths import Listing
 from ..data.files.streams import naming
 from ..data.sample import Sample, sample_of
+from ..models.catalogue import entry_named, entry_of
 from ..moments import Moments
 from ..saving import is_saved, load, save
 from ..tensors import decomposition
@@ -46,6 +45,12 @@ def _finish(arguments: Namespace, result: Any, picture: Callable[[Any], Any]) ->
         if path:
             with replacing(path) as file:
                 draw(result).savefig(file, format=plot_format(path), dpi=130)
+
+
+def _finish_model(arguments: Namespace, model: Any, picture: Callable[[Any], Any]) -> Facts:
+    # How this run was made is no part of the model.
+    _finish(arguments, model.set_params(verbose=False, n_threads=None), picture)
+    return entry_named(type(model).__name__).summarise(model) | {"report": model.report_}
 
 
 def _gather_moments(arguments: Namespace, files: Files) -> Moments:
@@ -86,20 +91,10 @@ def mixture(arguments: Namespace) -> Facts:
     model = SphericalGaussianMixture(
         arguments.k, variance=arguments.variance, verbose=inputs.on_terminal(), **_fitting_options(arguments)
     )
-    model.fit(_gather_moments(arguments, files) if from_moments else files).set_params(
-        verbose=False, n_threads=None
+    model.fit(_gather_moments(arguments, files) if from_moments else files)
+    return _finish_model(
+        arguments, model, lambda _: plot.mixture(model, None if from_moments else _some_rows(files))
     )
-    _finish(
-        arguments, model, lambda fitted: plot.mixture(fitted, None if from_moments else _some_rows(files))
-    )
-    parts = zip(model.weights_, np.sqrt(model.covariances_), model.means_, strict=True)
-    return {
-        "n_rows": model.report_.n_rows,
-        "n_features": model.n_features_in_,
-        "columns": getattr(model, "feature_names_in_", None),
-        "components": [dict(zip(("weight", "deviation", "mean"), part, strict=True)) for part in parts],
-        "report": model.report_,
-    }
 
 
 def _fit_text(model: Any, arguments: Namespace, files: Files) -> None:
@@ -129,17 +124,7 @@ def topics(arguments: Namespace) -> Facts:
         model.fit(files, vocabulary=words and words.strip().split("\n"))
     else:
         _fit_text(model, arguments, files)
-    _finish(arguments, model.set_params(verbose=False, n_threads=None), plot.topics)
-    prevalence = model.components_.sum(axis=1) / model.components_.sum()
-    return {
-        "n_documents": model.report_.n_rows,
-        "n_words": model.n_features_in_,
-        "components": [
-            {"share": share, "words": words}
-            for share, words in zip(prevalence, model.top_words(), strict=True)
-        ],
-        "report": model.report_,
-    }
+    return _finish_model(arguments, model, plot.topics)
 
 
 def decompose(arguments: Namespace) -> Facts:
@@ -169,12 +154,12 @@ def moments(arguments: Namespace) -> Facts:
 
 def apply(arguments: Namespace) -> Facts | None:
     files, model = _start(arguments), load(arguments.model)
-    if not hasattr(model, "report_"):
-        raise FileError(
-            arguments.model, f"it holds a {type(model).__name__}, and not a mixture or a topic model"
-        )
+    if (entry := entry_of(model)) is None:
+        raise FileError(arguments.model, f"it holds a {type(model).__name__}, and not a model")
     _checks.optional_module("pyarrow", "cli")
     from .applying import apply_model
 
-    n_rows = apply_model(model.set_params(n_threads=arguments.threads, verbose=False), arguments, files)
+    n_rows = apply_model(
+        entry, model.set_params(n_threads=arguments.threads, verbose=False), arguments, files
+    )
     return {"n_rows": n_rows, "output": arguments.output} if arguments.output else None

@@ -13,14 +13,13 @@ from dask.delayed import delayed
 from .. import _core
 from .._checks import Array
 from .formats import Format
-from .source import Chunk, Source, blaming, column_names, no_rows
+from .source import Chunk, PassResult, Source, blaming, column_names, no_rows
 
+# Summaries merge this many at a time: few enough for a worker to hold, and enough to keep the tree shallow.
 FAN_IN = 4
 
 # Positions only seed the sample, so where the lengths are unknown, distinct ones will do.
 _UNKNOWN_LENGTH = 2**40
-
-Result = tuple[Any, int, int]
 
 
 def _places(lengths: tuple[float, ...], n_threads: int) -> list[Chunk]:
@@ -66,18 +65,18 @@ def _summarise(
     cancellation: _core.Cancellation,
     block: Any,
     block_id: tuple[int, ...],
-) -> Result:
+) -> PassResult:
     place = places[block_id[0]]
     with cancellation, blaming(place.origin):
         chunk = _chunk(form, block, place)
         n_rows = chunk.rows.shape[0]
-        return summarise(chunk) if n_rows else None, n_rows, form.checksum(chunk.rows)
+        return PassResult(summarise(chunk) if n_rows else None, n_rows, form.checksum(chunk.rows))
 
 
-def _merge(merge: Callable[[Any, Any], Any], *results: Result) -> Result:
+def _merge(merge: Callable[[Any, Any], Any], *results: PassResult) -> PassResult:
     summaries, n_rows, checksums = zip(*results, strict=True)
     present = [summary for summary in summaries if summary is not None]
-    return reduce(merge, present) if present else None, sum(n_rows), sum(checksums)
+    return PassResult(reduce(merge, present) if present else None, sum(n_rows), sum(checksums))
 
 
 def _map(
@@ -118,7 +117,7 @@ class DaskSource(Source):
         # Dask already runs a task on each core.
         self._places = _places(self._array.chunks[0], n_threads or 1)
 
-    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> Result:
+    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> PassResult:
         blocks = self._array.to_delayed().ravel()
         cancellation = _core.Cancellation()
         task = _Shared(_summarise, self.form, summarise, self._places, cancellation).node()
@@ -126,7 +125,7 @@ class DaskSource(Source):
         while len(level) > 1:
             level = [delayed(_merge)(merge, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
         try:
-            result: Result = level[0].compute()
+            result: PassResult = level[0].compute()
         finally:
             cancellation.cancel()  # after Ctrl-C or an error, Dask's threads would carry on with their blocks
         return result

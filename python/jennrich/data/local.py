@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,7 +14,7 @@ from .. import _checks, _core
 from .._checks import Array
 from .._threads import Helper
 from .formats import Format
-from .source import Chunk, Source, blaming, column_names, no_rows
+from .source import Chunk, PassResult, Source, blaming, column_names, no_rows
 
 
 def _call(function: Callable[[Chunk], Any], chunk: Chunk) -> Any:
@@ -55,9 +56,7 @@ class LocalSource(Source):
             helper.wait()
         return n_rows
 
-    def _run(
-        self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
-    ) -> tuple[Any, int, int]:
+    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> PassResult:
         total = None
 
         def take(chunk: Chunk) -> None:
@@ -65,7 +64,7 @@ class LocalSource(Source):
             total = summarise(chunk) if total is None else merge(total, summarise(chunk))
 
         n_rows = self._each(take)
-        return total, n_rows, self._checksum()
+        return PassResult(total, n_rows, self._checksum())
 
     def map_rows(self, function: Callable[[Chunk], Array], dtype: type, width: int | None = None) -> Array:
         parts = [no_rows(dtype, width)]
@@ -161,7 +160,8 @@ def batches(pieces: Iterable[Any], form: Format) -> Iterator[Any]:
     held_bytes = 0
     for rows in pieces:
         n_rows, size = rows.shape[0], int(form.row_bytes(rows).sum())
-        step = max(1, -(-n_rows // max(1, size // form.batch_bytes)))
+        n_parts = max(1, size // form.batch_bytes)
+        step = max(1, math.ceil(n_rows / n_parts))
         for first in range(0, n_rows, step):
             held.append(form.stack([form.convert(rows if step == n_rows else rows[first : first + step])]))
             held_bytes += size * step // n_rows

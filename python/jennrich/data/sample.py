@@ -18,7 +18,12 @@ from .._checks import Array
 from .formats import Format
 from .source import Chunk
 
+# Keys are drawn for this many rows at a time, so that a huge array needs no key for each of its rows at once.
 _MOST_KEYS = 1 << 21
+# Trimming copies the rows, so it waits until the sample is this far over its bound, or in this many pieces.
+_OVERFULL, _MOST_PIECES = 1.25, 64
+# Only the lowest keys are sorted: as many as should fit, and these margins, so that one try mostly does.
+_SORTED_MARGIN, _SORTED_EXTRA = 1.2, 64
 
 # A chunk whose summary must travel keeps this many times its share of the sample, and at least this part of
 # it. Where that is too little, the merged sample is smaller, but still uniform: it takes the lowest cutoff.
@@ -55,18 +60,15 @@ class Sample:
         cutoff = min(self.cutoff, other.cutoff)
         parts = (part.pieces if part.cutoff == cutoff else part._below(cutoff) for part in (self, other))
         joined = replace(self, pieces=sum(parts, ()), cutoff=cutoff)
-        # Trimming copies the rows, so it waits until there is a good deal to trim.
-        return (
-            joined.trimmed()
-            if joined._bytes() > 1.25 * self.most_bytes or len(joined.pieces) > 64
-            else joined
-        )
+        is_due = joined._bytes() > _OVERFULL * self.most_bytes or len(joined.pieces) > _MOST_PIECES
+        return joined.trimmed() if is_due else joined
 
     def trimmed(self) -> Sample:
         """In one piece, and within its bound."""
         cutoff, total = self.cutoff, self._bytes()
         if total > self.most_bytes:
-            keys, sizes = (np.concatenate([piece[field] for piece in self.pieces]) for field in (0, 1))
+            keys = np.concatenate([piece.keys for piece in self.pieces])
+            sizes = np.concatenate([piece.sizes for piece in self.pieces])
             cutoff = min(cutoff, _first_key_over(keys, sizes, self.most_bytes, total))
         pieces = self._below(cutoff)
         if len(pieces) > 1:
@@ -92,7 +94,7 @@ class Sample:
 
 def _first_key_over(keys: Array, sizes: Array, most_bytes: int, total: int) -> float:
     """The lowest key that no longer fits. One row always does."""
-    count = min(len(keys), int(1.2 * len(keys) * most_bytes / total) + 64)
+    count = min(len(keys), int(_SORTED_MARGIN * len(keys) * most_bytes / total) + _SORTED_EXTRA)
     while True:
         lowest = np.argpartition(keys, count - 1)[:count]
         order = lowest[np.argsort(keys[lowest])]
@@ -119,6 +121,5 @@ def _draw(chunk: Chunk, form: Format, most_bytes: int, seed: int) -> Sample:
     if chunk.weights is not None:
         with np.errstate(divide="ignore", over="ignore"):
             keys /= chunk.weights
-    return Sample(
-        form, most_bytes, (_Piece(keys, form.row_bytes(chunk.rows), chunk.rows, chunk.weights),)
-    ).trimmed()
+    piece = _Piece(keys, form.row_bytes(chunk.rows), chunk.rows, chunk.weights)
+    return Sample(form, most_bytes, (piece,)).trimmed()

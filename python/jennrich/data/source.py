@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,16 +36,6 @@ class Chunk(NamedTuple):
     origin: str = ""
     share: float = 1.0
 
-    @property
-    def block(self) -> tuple[Array, Array | None, int]:
-        """Dense rows as the extension takes them."""
-        return self.rows, self.weights, self.first_row
-
-    @property
-    def documents(self) -> tuple[Array, Array, Array, int, int]:
-        """Sparse rows as the extension takes them."""
-        return self.rows.indptr, self.rows.indices, self.rows.data, self.rows.shape[1], self.position
-
     def part(self, first: int, count: int) -> Chunk:
         return self._replace(
             rows=self.rows[first : first + count],
@@ -66,6 +56,18 @@ def blaming(origin: str) -> Iterator[None]:
         raise FileError(origin, error) from None
 
 
+class PassResult(NamedTuple):
+    """
+    Attributes:
+        summary: None if there were no rows.
+        checksum: Of the rows, to tell whether they change between passes.
+    """
+
+    summary: Any
+    n_rows: int
+    checksum: int
+
+
 def add(a: Any, b: Any) -> Any:
     """Merges summaries that are sums, or tuples of sums. A named tuple stays one."""
     if not isinstance(a, tuple):
@@ -76,6 +78,11 @@ def add(a: Any, b: Any) -> Any:
 def column_names(data: Any) -> tuple[str, ...] | None:
     names = tuple(getattr(data, "column_names", getattr(data, "columns", ())))
     return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def are_list_items(names: Any) -> bool:
+    """The numbers of a file's list column have names, x[0] and so on, that no array is expected to carry."""
+    return bool(names[0].endswith("[0]"))
 
 
 class Source(ABC):
@@ -94,10 +101,8 @@ class Source(ABC):
         self._signature: tuple[int, int] | None = None
 
     @abstractmethod
-    def _run(
-        self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]
-    ) -> tuple[Any, int, int]:
-        """One pass: the summary (None without rows), the number of rows, and a checksum of them."""
+    def _run(self, summarise: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> PassResult:
+        """One pass."""
 
     @abstractmethod
     def map_rows(self, function: Callable[[Chunk], Array], dtype: type, width: int | None = None) -> Any:
@@ -126,7 +131,7 @@ class Source(ABC):
             raise ValueError("The data has 0 sample(s) while a minimum of 1 is required.")
         return empty if summary is None else summary
 
-    def expect(self, n_features: int, columns: Sequence[str] | None, owner: str) -> None:
+    def expect(self, n_features: int, columns: Iterable[str] | None, owner: str) -> None:
         """Holds the rows to the width and column names that `owner` was made for."""
         own = self.n_features, self.columns
         self.n_features, self.columns = n_features, None if columns is None else tuple(columns)

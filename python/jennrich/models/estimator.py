@@ -1,4 +1,4 @@
-"""What the two models share as scikit-learn estimators."""
+"""What the models share as scikit-learn estimators."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._checks import Array
 from ..data import Source, is_in_memory, open_source
 from ..data.formats import Format
+from ..data.source import are_list_items
 
 
 class MomentModel(BaseEstimator):
@@ -29,15 +31,19 @@ class MomentModel(BaseEstimator):
         if columns:
             self.feature_names_in_ = np.array(columns, object)
 
+    @property
+    def _feature_names(self) -> Array | None:
+        """scikit-learn wants the attribute to be absent for columns without names."""
+        return vars(self).get("feature_names_in_")
+
     def _source_to_apply(self, X: Any, sample_weight: Any = None) -> Source:
         if "n_features_in_" not in vars(self):
             check_is_fitted(self)
         source = open_source(
             X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True
         )
-        columns = getattr(self, "feature_names_in_", None)
-        # The numbers of a list column have names, x[0] and so on, that no array is expected to carry.
-        if is_in_memory(X) and (source.columns or (columns is not None and not columns[0].endswith("[0]"))):
+        columns = self._feature_names
+        if is_in_memory(X) and (source.columns or (columns is not None and not are_list_items(columns))):
             validate_data(self, X, reset=False, skip_check_array=True)
         source.expect(self.n_features_in_, columns, type(self).__name__)
         return source

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
 from .._checks import Array
 from .._messages import FileError
 from .._outputs import OutputPath, replacing
+from .._schema import Store
 from .._suffixes import KNOWN, split_suffixes
 from .archive import Archive, is_saved, write_archive
-from .kinds import KINDS
+from .kinds import KIND_NAMES, kind_named
 from .migrations import from_version_1
-from .schema import Store
 
 __all__ = ["FORMAT_VERSION", "check_suffix", "is_saved", "load", "save"]
 
@@ -30,14 +29,14 @@ def save(obj: Any, path: OutputPath) -> None:
 
     A save that is interrupted leaves any old file whole.
     """
-    kind = type(obj).__name__
-    if kind not in KINDS or type(obj) is not getattr(import_module("jennrich"), kind):
-        raise TypeError(f"obj must be one of {', '.join(KINDS)}, but is a {kind}")
+    name = type(obj).__name__
+    if name not in KIND_NAMES or type(obj) is not (kind := kind_named(name)).result:
+        raise TypeError(f"obj must be one of {', '.join(KIND_NAMES)}, but is a {name}")
     check_suffix(path)
     arrays: dict[str, Array] = {}
-    state = KINDS[kind].schema.dump(KINDS[kind].state(obj), "", Store(arrays))
+    state = kind.schema.dump(kind.state(obj), "", Store(arrays))
     with replacing(path) as file:
-        write_archive(file, {"version": FORMAT_VERSION, "kind": kind, "state": state}, arrays)
+        write_archive(file, {"version": FORMAT_VERSION, "kind": name, "state": state}, arrays)
 
 
 class _Members(dict[str, Array]):
@@ -55,9 +54,9 @@ def _restore(archive: Archive) -> Any:
     if version > FORMAT_VERSION:
         raise ValueError(f"it has format version {version}, which needs a newer jennrich")
     kind, state, arrays = archive.header["kind"], archive.header["state"], _Members(archive)
-    if kind not in KINDS or version not in range(1, FORMAT_VERSION + 1):
+    if kind not in KIND_NAMES or version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"it holds an unknown kind of result, {kind!r} in format {version}")
-    schema = KINDS[kind].schema
+    schema = kind_named(kind).schema
     if version == 1:
         state = from_version_1(state, arrays, schema.fields)
     return schema.load(state, "", Store(arrays))

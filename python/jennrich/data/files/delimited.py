@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import csv
-import importlib.util
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
-from math import inf
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,52 +15,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..._checks import LARGEST_INT
-from ..._messages import option
 from . import streams
 from .cells import matches
 from .layout import Known, Layout, Rows, find_layout, is_blank, is_comment, likeliest_delimiter, ragged
 from .options import Options
+from .strict_csv import row_reader, take_rows
 from .table import HEAD_ROWS, Batch
 
 # Of very wide rows, fewer than HEAD_ROWS are judged: about this many cells, of some 16 characters each.
 _HEAD_CELLS, _LEAST_HEAD_ROWS = 1 << 14, 25
 # Arrow gives each block to a thread.
 _ARROW_BLOCK_BYTES = 1 << 21
-
-
-def _private_csv_module() -> Any:
-    """The limit on a cell's size belongs to the module, and the usual copy is shared with the caller."""
-    spec = importlib.util.find_spec("_csv")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(LARGEST_INT)
-    return module
-
-
-_csv = _private_csv_module()
-
-
-def _parse(lines: Iterable[str], delimiter: str, quotes: bool, *, strict: bool = True) -> Any:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    return _csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)
-
-
-def _take(reader: Any, n_lines_before: int, *, n_rows: float = inf, n_lines: float = inf) -> Rows:
-    """Rows until either limit is reached."""
-    rows: Rows = []
-    try:
-        while len(rows) < n_rows and reader.line_num < n_lines and (row := next(reader, None)) is not None:
-            rows.append(row)
-    except _csv.Error as error:
-        raise ValueError(
-            f"by line {n_lines_before + reader.line_num} a quote is out of place ({error}). "
-            f"If quotes are ordinary text here, use {option('quotes', False)}."
-        ) from None
-    return rows
 
 
 class DelimitedTable:
@@ -109,10 +71,12 @@ class DelimitedTable:
         options = self._options
         is_quoted = options.quotes and all(line.startswith('"') for line in lines[:2])
         delimiter = options.delimiter or likeliest_delimiter(
-            lambda mark: list(_parse(lines, mark, options.quotes, strict=False)), is_quoted, options
+            lambda mark: list(row_reader(lines, mark, options.quotes, strict=False)), is_quoted, options
         )
         with self._open() as file:
-            rows = _take(_parse(file, delimiter, options.quotes), options.skip_rows, n_rows=len(lines))
+            rows = take_rows(
+                row_reader(file, delimiter, options.quotes), options.skip_rows, n_rows=len(lines)
+            )
         return find_layout(rows, delimiter, is_quoted, options, known)
 
     def join(self, path: Path, text: str) -> bool:
@@ -145,9 +109,9 @@ class DelimitedTable:
     def _first_rows(self, positions: Sequence[int], count: int) -> Any:
         with self._open() as file:
             n_before = self._pass_header(file)
-            reader = _parse(file, self._layout.delimiter, self._layout.quotes)
+            reader = row_reader(file, self._layout.delimiter, self._layout.quotes)
             n_rows = self._layout.n_above
-            while rows := _take(reader, n_before, n_rows=count):
+            while rows := take_rows(reader, n_before, n_rows=count):
                 if batch := self._batch_of(rows, n_rows, positions):
                     return batch.columns
                 n_rows += len(rows)
@@ -168,8 +132,8 @@ class DelimitedTable:
                 else:
                     # A quoted cell may run on past the last of these lines.
                     lines = io.StringIO(text, newline="").readlines()
-                    reader = _parse(chain(lines, file), layout.delimiter, layout.quotes)
-                    rows = _take(reader, n_lines, n_lines=len(lines))
+                    reader = row_reader(chain(lines, file), layout.delimiter, layout.quotes)
+                    rows = take_rows(reader, n_lines, n_lines=len(lines))
                     text = streams.next_block(file)
                     while not text and rows and not rows[-1]:  # blank lines at the end of the file
                         rows.pop()
@@ -195,8 +159,8 @@ class DelimitedTable:
 
     def _pass_header(self, file: TextIO) -> int:
         """Returns the number of lines that have been read."""
-        reader = _parse(file, self._layout.delimiter, self._layout.quotes)
-        _take(reader, self._options.skip_rows, n_rows=self._layout.n_above)
+        reader = row_reader(file, self._layout.delimiter, self._layout.quotes)
+        take_rows(reader, self._options.skip_rows, n_rows=self._layout.n_above)
         return self._options.skip_rows + int(reader.line_num)
 
     def _parse_with_arrow(

@@ -108,7 +108,9 @@ def solve(
     M, T = corrections.spherical_gaussian(second, third, variance, skew, noisy=np.arange(k) > 0)
     max_iter = polish_steps if options.refine else 0
     try:
-        found = solve_symmetric(T, M, k, max_iter=max_iter, tol=_POLISH_TOL, seed=options.seed, n_threads=options.n_threads)
+        found = solve_symmetric(
+            T, M, k, max_iter=max_iter, tol=_POLISH_TOL, seed=options.seed, n_threads=options.n_threads
+        )
     except _core.RankDeficientError as error:
         raise NotIdentifiedError(
             f"The moments do not show {k} affinely independent means. "

@@ -13,7 +13,7 @@ import numpy as np
 from ... import _core, corrections
 from ..._checks import Array
 from ..._core import Mixture
-from ..._doubts import are_eigenpairs
+from ..._doubts import are_accurate
 from .covariance import Covariance
 from .options import MixtureOptions
 
@@ -47,6 +47,7 @@ class WithinClusters(NamedTuple):
 class CovarianceSpectrum:
     values: Array
     vectors: Array
+    residuals: Array
     covariance: Covariance
     trace: float
 
@@ -88,12 +89,7 @@ class CovarianceSpectrum:
         return float(self.values[size - 2] / max(self.values[size - 1], _ROUNDING * self.trace))
 
     def has_converged(self, count: int) -> bool:
-        """Whether the first `count` eigenpairs are accurate. For wide rows, it takes a pass."""
-        if count == 0:
-            return True
-        vectors = np.ascontiguousarray(self.vectors[:, :count])
-        images = self.covariance.scatter_times(vectors) / self.covariance.weight
-        return are_eigenpairs(self.values[:count], vectors, images)
+        return are_accurate(self.values[:count], self.residuals[:count])
 
     def within_clusters(self, mixture: Mixture) -> WithinClusters:
         offsets = (mixture.means - self.covariance.mean) * np.sqrt(mixture.weights)[:, None]
@@ -116,12 +112,16 @@ def find_spectrum(covariance: Covariance, options: MixtureOptions) -> Covariance
     n_features = len(covariance.mean)
     count = min(options.most + 2, covariance.n_varying)
     if count == 0:
-        return CovarianceSpectrum(np.zeros(0), np.zeros((n_features, 0)), covariance, trace=0.0)
+        return CovarianceSpectrum(np.zeros(0), np.zeros((n_features, 0)), np.zeros(0), covariance, trace=0.0)
     stored = covariance.scatter if isinstance(covariance.scatter, np.ndarray) else None
     matrix = covariance.scatter_times if stored is None else stored
-    max_products = _ROUGH_PRODUCTS if stored is None and options.refine else _PRODUCTS
-    values, vectors = _core.leading_eigenpairs(
-        matrix, n_features, count, max_products, 0.0, None, options.seed, options.n_threads
+    found = _core.leading_eigenpairs(
+        matrix,
+        size=n_features,
+        count=count,
+        n_products=_ROUGH_PRODUCTS if stored is None and options.refine else _PRODUCTS,
+        seed=options.seed,
+        n_threads=options.n_threads,
     )
-    trace = float(covariance.variances.sum())
-    return CovarianceSpectrum(values / covariance.weight, vectors, covariance, trace)
+    values, residuals = found.values / covariance.weight, found.residuals / covariance.weight
+    return CovarianceSpectrum(values, found.vectors, residuals, covariance, float(covariance.variances.sum()))

@@ -17,7 +17,6 @@ from .word_moments import (
     PairSpectrum,
     WhitenedWordMoments,
     WordWeighting,
-    has_converged,
     pair_spectrum,
     whitened_moments,
 )
@@ -59,7 +58,7 @@ class TopicSolution:
         shows_in_sample: Whether the sample is large enough for EM on it not to lose topics.
         measured_alpha0: None if it was given, or the moments do not determine it.
         decomposition: Of the whitened third moment. None if it gave no topics.
-        subspace_converged: Whether the eigenvectors were found accurate. Not measured if EM follows.
+        subspace_converged: Whether the eigenvectors were found accurate.
     """
 
     parameters: TopicParameters
@@ -101,7 +100,7 @@ def solve_moments(corpus: Corpus, options: TopicOptions) -> TopicSolution:
         spectrum=tuple(spectrum.values.tolist()),
         noise_level=weighting.noise_level,
         shows_in_sample=bool(subspace.values[-1] > spectrum.sample_noise_level),
-        subspace_converged=not options.refine and has_converged(source, weighting, subspace),
+        subspace_converged=subspace.has_converged,
     )
 
     try:

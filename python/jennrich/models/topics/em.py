@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import count
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class TopicEM:
         self._draws: dict[int, Array] = {}
 
     def run(self) -> TopicEstimate:
-        convergence = _run_em(self.step, self._options.max_iter, self._options.tol)
+        convergence = _core.run_em(self.step, self._options.max_iter, self._options.tol)
         return TopicEstimate(self._fitted, convergence.converged, convergence.n_iter, self._log_likelihood)
 
     def step(self) -> float:
@@ -109,17 +109,3 @@ class TopicEM:
 
 def _expectation(model: TopicModel, seed: int, chunk: Chunk) -> _core.TopicSums:
     return _core.topic_expectation(model.scaled(chunk), model, seed)
-
-
-class _Convergence(NamedTuple):
-    n_iter: int
-    gain: float
-    converged: bool
-
-
-def _run_em(step: Callable[[], float], max_iter: int, tol: float) -> _Convergence:
-    n_iter, gain = 0, np.inf
-    while n_iter < max_iter and not abs(gain) < tol:
-        gain = step()
-        n_iter += 1
-    return _Convergence(n_iter, gain, abs(gain) < tol)

@@ -10,9 +10,8 @@ import numpy as np
 
 from ... import _core
 from ..._checks import Array
-from ..._doubts import are_eigenpairs
+from ..._doubts import are_accurate
 from ...data import Chunk, Source
-from ...whitening import Whitening
 from .corpus import Corpus, CorpusStatistics, LengthHistogram
 
 # A document counts by its length, up to this many times the mean, so that a few huge ones cannot rule.
@@ -88,13 +87,20 @@ class PairSpectrum(NamedTuple):
 
     values: Array
     vectors: Array
+    residuals: Array
     sample_noise_level: float = 0.0
+
+    @property
+    def has_converged(self) -> bool:
+        return are_accurate(self.values, self.residuals)
 
     def count_above(self, level: float) -> int:
         return int(np.count_nonzero(self.values > level))
 
     def leading(self, count: int) -> PairSpectrum:
-        return self._replace(values=self.values[:count], vectors=self.vectors[:, :count])
+        return self._replace(
+            values=self.values[:count], vectors=self.vectors[:, :count], residuals=self.residuals[:count]
+        )
 
 
 def pair_spectrum(corpus: Corpus, weighting: WordWeighting, n_topics: int, seed: int) -> PairSpectrum:
@@ -116,13 +122,6 @@ def pair_spectrum(corpus: Corpus, weighting: WordWeighting, n_topics: int, seed:
     return spectrum._replace(sample_noise_level=of_sample.noise_level)
 
 
-def has_converged(source: Source, weighting: WordWeighting, spectrum: PairSpectrum) -> bool:
-    """Whether the eigenpairs are accurate. One pass."""
-    vectors = np.ascontiguousarray(spectrum.vectors)
-    images = _pair_product(source, weighting, vectors) / weighting.total
-    return are_eigenpairs(spectrum.values, vectors, images)
-
-
 def _pair_product(source: Source, weighting: WordWeighting, block: Array) -> Array:
     return source.reduce(partial(_pair_product_of, weighting, block))
 
@@ -142,10 +141,16 @@ def _lanczos(
 ) -> PairSpectrum:
     product = partial(_pair_product, source, weighting)
     size = len(weighting.word_scales)
-    values, vectors = _core.leading_eigenpairs(
-        product, size, min(count, size), n_passes, 0.0, start, seed, source.n_threads
+    found = _core.leading_eigenpairs(
+        product,
+        size=size,
+        count=min(count, size),
+        n_products=n_passes,
+        start=start,
+        seed=seed,
+        n_threads=source.n_threads,
     )
-    return PairSpectrum(values / weighting.total, vectors)
+    return PairSpectrum(found.values / weighting.total, found.vectors, found.residuals / weighting.total)
 
 
 class WhitenedWordMoments(NamedTuple):
@@ -169,7 +174,8 @@ def whitened_moments(
 ) -> WhitenedWordMoments:
     """One pass."""
     # The spectrum is that of the scaled words, so both maps take the scales in. In place, as they are large.
-    basis, to_words, _ = Whitening.from_eigenpairs(spectrum.values, spectrum.vectors)
+    whitening = _core.whitening_from(spectrum.values, spectrum.vectors)
+    basis, to_words = whitening.map, whitening.inverse
     basis *= weighting.word_scales[:, None]
     to_words /= weighting.word_scales[:, None]
 

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array
+from ._checks import Array
+from .reports import StartTrial
 
 
 @dataclass
@@ -210,3 +211,25 @@ class Record(Type):
         for name in self.fields.keys() - given.keys() - set(self.may_lack):
             raise ValueError(f"{prefix}{name} is missing")
         return [(name, kind, prefix + name) for name, kind in self.fields.items() if name in given]
+
+
+# What the schemas of several kinds share.
+
+# Shares that were rounded to float32 still sum to one within this.
+_SHARES_ROUNDING = 1e-5
+
+POSITIVE = "positive", lambda values: values.min() > 0
+NOT_NEGATIVE = "not negative", lambda values: values.min() >= 0
+SHARES = "shares of one", lambda values: values.min() >= 0 and abs(values.sum() - 1) < _SHARES_ROUNDING
+
+FIGURES = ListOf(Figure())
+_START = OneOf("jennrich", "fallback", "given")
+RUNNING = {"n_threads": optional(Integer(1)), "verbose": Flag()}
+
+REPORT = {
+    "converged": Flag(),
+    "start": _START,
+    "n_iter": Integer(),
+    "starts": ListOf(Record({"start": _START, "objective": Figure()}, StartTrial)),
+    "n_moves": optional(Integer()),
+}
