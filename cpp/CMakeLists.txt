@@ -1,4 +1,5 @@
 include(GNUInstallDirs)
+include(cmake/Headers.cmake)
 include(cmake/Eigen.cmake)
 include(cmake/Kernels.cmake)
 find_package(Threads REQUIRED)
@@ -6,7 +7,7 @@ find_package(Threads REQUIRED)
 # The settings of everything built here. Callers of the library get none of them.
 function(jennrich_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   # A parent project's flags come first, so this undoes its -ffast-math: gaps and bad values are found by NaN.
   target_compile_options(${target} PRIVATE $<$<BOOL:${MSVC}>:/clang:>-fno-fast-math)
@@ -110,4 +111,11 @@ if(JENNRICH_BENCH)
   add_executable(jennrich_bench ${PROJECT_SOURCE_DIR}/bench/embedded.cpp)
   jennrich_configure(jennrich_bench)
   target_link_libraries(jennrich_bench PRIVATE jennrich)
+
+  # Eigen gets every instruction of this machine.
+  add_executable(jennrich_bench_products EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/products.cpp)
+  jennrich_configure(jennrich_bench_products)
+  jennrich_use_eigen(jennrich_bench_products _native)
+  target_compile_options(jennrich_bench_products PRIVATE -march=native)
+  target_link_libraries(jennrich_bench_products PRIVATE jennrich)
 endif()

@@ -175,13 +175,10 @@ def test_a_pipeline_with_frames(counts):
 
 
 def test_pyldavis(counts):
-    import pyLDAvis.lda_model
-
+    lda_model = pytest.importorskip("pyLDAvis.lda_model")
     vectoriser = CountVectorizer()
     matrix = vectoriser.fit_transform(" ".join(words) for words in as_texts(counts) if words)
-    prepared = pyLDAvis.lda_model.prepare(
-        LatentDirichletAllocation(5).fit(matrix), matrix, vectoriser, n_jobs=1
-    )
+    prepared = lda_model.prepare(LatentDirichletAllocation(5).fit(matrix), matrix, vectoriser, n_jobs=1)
     assert len(prepared.topic_coordinates) == 5
 
 

@@ -2,6 +2,7 @@
 find_package(Eigen3 3.4 QUIET CONFIG PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 if(TARGET Eigen3::Eigen)
   get_target_property(JENNRICH_EIGEN_HEADERS Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+  jennrich_keep_headers(JENNRICH_EIGEN_HEADERS eigen-${Eigen3_VERSION} ${JENNRICH_EIGEN_HEADERS}/Eigen)
 else()
   include(FetchContent)
   FetchContent_Declare(jennrich_eigen
