@@ -24,9 +24,12 @@ add_library(jennrich STATIC
   src/linalg/lanczos.cpp
   src/linalg/multiply.cpp
   src/linalg/whiten.cpp
+  src/moments/cross_cube.cpp
+  src/moments/cross_moments.cpp
   src/moments/moments.cpp
   src/moments/packed_cube.cpp
   src/moments/panel.cpp
+  src/moments/projection.cpp
   src/runtime/checkpoint.cpp
   src/runtime/container.cpp
   src/runtime/machine.cpp

@@ -75,6 +75,18 @@ def test_moments_merge_and_make_a_mixture(jennrich, rows):
     assert len(jennrich("mixture total.npz --json")["components"]) == 4
 
 
+def test_saved_cross_moments_merge_with_their_own_kind_and_with_rows(jennrich, rows):
+    for i, part in enumerate(np.split(rows[:4000], 2)):
+        jr.save(jr.CrossMoments((2, 3, 3)).update(part), f"{i}.npz")
+    np.save("rest.npy", rows[4000:])
+    assert jennrich("moments 0.npz 1.npz rest.npy -o total.npz --json")["view_sizes"] == [2, 3, 3]
+    expected = jr.Moments(8).update(rows)
+    assert_allclose(jr.load("total.npz").central(3), expected.central(3)[:2, 2:5, 5:], atol=1e-10)
+    jr.save(expected, "full.npz")
+    assert "holds a Moments" in jennrich("moments 0.npz full.npz -o mixed.npz", 1)
+    assert "holds a CrossMoments" in jennrich("mixture total.npz", 1)
+
+
 @pytest.mark.parametrize(
     "corpus",
     [

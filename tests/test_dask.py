@@ -23,6 +23,8 @@ def client():
 def test_moments_and_a_mixture(rows, mixture):
     array = da.from_array(rows, chunks=((0, 1, 999, 1000, 1000, 1000, 2000), 3))
     assert_allclose(jr.Moments(8).update(array).central(3), jr.Moments(8).update(rows).central(3), atol=1e-10)
+    across = jr.CrossMoments((2, 3, 3), projections=[[[1, 0], [0, 1]], None, None]).update(array)
+    assert_allclose(across.central(3), jr.Moments(8).update(rows).central(3)[:2, 2:5, 5:], atol=1e-10)
     model = jr.SphericalGaussianMixture(4).fit(array)
     assert_allclose(model.means_, mixture.means_, atol=1e-4)
     labels, probabilities = model.predict(array), model.predict_proba(array)

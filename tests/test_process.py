@@ -122,6 +122,7 @@ print((kilobytes("VmHWM") - before) // 1024)
     "work",
     [
         "jr.Moments(300).update(iter([endless]))",
+        "jr.CrossMoments((100, 100, 100)).update(endless)",
         "jr.Moments(300).update(da.ones(endless.shape, chunks=(10**6, -1)))",
         "jr.whiten(np.eye(3000) + np.minimum.outer(np.arange(3000.0), np.arange(3000.0)), 2000)",
         "jr.contract(np.ones((1, 6000, 6000)), None, np.broadcast_to(1.0, (6000, 20_000)), n_threads=1)",
@@ -185,11 +186,12 @@ threading.Thread(target=work).start()
 
 
 @linux_only
-def test_a_child_forked_during_an_update_gets_the_moments_from_before_it(python):
-    code = """
+@pytest.mark.parametrize("empty", ["jr.Moments(40)", "jr.CrossMoments((10, 20, 10))"])
+def test_a_child_forked_during_an_update_gets_the_moments_from_before_it(python, empty):
+    code = f"""
 import os, signal, threading, time, numpy as np, jennrich as jr
 rows = np.random.default_rng(0).random((200, 40))
-m, expected = jr.Moments(40).update(rows), jr.Moments(40).update(rows).update(rows).central(3)
+m, expected = {empty}.update(rows), {empty}.update(rows).update(rows).central(3)
 threading.Thread(target=m.update, args=(np.broadcast_to(rows[1], (10**13, 40)),), daemon=True).start()
 while not m._lock.locked(): time.sleep(0.01)
 time.sleep(0.2)

@@ -13,7 +13,7 @@ from jennrich.saving import FORMAT_VERSION, is_saved
 
 
 def public_state(value):
-    state = value.__getstate__() if isinstance(value, jr.Moments) else vars(value)
+    state = value.__getstate__() if isinstance(value, jr.Moments | jr.CrossMoments) else vars(value)
     return {name: repr(part) if "report" in name else part for name, part in state.items() if name[0] != "_"}
 
 
@@ -21,6 +21,8 @@ def test_everything_comes_back_as_it_was(rows, lda, tmp_path):
     frame = pd.DataFrame(rows, columns=list("abcdéfg字"))
     for value in (
         jr.Moments(8, projection=np.ones((8, 2))).update(frame),
+        jr.CrossMoments((2, 5, 1), projections=[None, np.ones((5, 3)), None]).update(frame),
+        jr.CrossMoments((1, 1, 1)),
         jr.SphericalGaussianMixture().fit(frame),
         jr.SphericalGaussianMixture(means_init=rows[:2].tolist()).fit(rows),
         jr.SphericalGaussianMixture(4, refine=False).fit(rows),
@@ -51,6 +53,14 @@ def test_files_of_every_format_open_and_can_be_saved_again(root, tmp_path, versi
     topics = load("topics")
     assert [sorted(words) for words in topics.top_words(2)] == [["cat", "dog"], ["oak", "pine"]]
     assert topics.transform([[0, 0, 5, 5]])[0, 1] > 0.9 and topics.tokeniser_["stop_words"] == "english"
+
+
+def test_cross_moments_of_format_2_open(root):
+    rows = np.arange(18.0).reshape(3, 6) ** 2
+    moments = jr.load(root / "tests/saved/2/cross_moments.npz").update(rows[2:])
+    assert (moments.n_samples, moments.feature_names) == (3, tuple("abcdef"))
+    views = rows[:, :1], rows[:, 1:4], rows[:, 4:] @ [[1], [-2]]
+    assert_allclose(moments.raw(3), np.einsum("ni,nj,nk->ijk", *views) / 3)
 
 
 def test_an_interrupted_save_leaves_the_old_file_whole(mixture, tmp_path, monkeypatch):
@@ -118,7 +128,24 @@ def test_any_flipped_bit_is_refused_or_harmless(root, saved):
     ],
 )
 def test_a_file_that_is_whole_but_wrong_is_refused(root, tmp_path, version, name, member, change, message):
-    with np.load(root / f"tests/saved/{version}/{name}.npz") as archive:
+    assert_refused_once_changed(root / f"tests/saved/{version}/{name}.npz", tmp_path, member, change, message)
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "message"),
+    [
+        ("sums", lambda values: values[:-1], "too short"),
+        ("projections.2", lambda values: values[:1], "must have 2 rows"),
+        ("jennrich", (b"[1, 3, 2]", b"[1, 3, 9]"), "add up to 6"),
+        ("jennrich", (b"[1, 3, 2]", b"[4, 2]"), "views"),
+    ],
+)
+def test_cross_moments_that_are_whole_but_wrong_are_refused(root, tmp_path, member, change, message):
+    assert_refused_once_changed(root / "tests/saved/2/cross_moments.npz", tmp_path, member, change, message)
+
+
+def assert_refused_once_changed(path, tmp_path, member, change, message):
+    with np.load(path) as archive:
         members = dict(archive)
     old = members[member]
     members[member] = (

@@ -1,6 +1,7 @@
 add_executable(jennrich_tests
   contract.cpp
   cp_engine.cpp
+  cross_moments.cpp
   decompose.cpp
   kernels.cpp
   main.cpp

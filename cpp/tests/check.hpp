@@ -46,6 +46,10 @@ Array<T, N> random_array(const std::array<Index, N>& shape, std::uint64_t seed) 
   return result;
 }
 
+inline MatrixView<double> some_rows(const Matrix<double>& rows, Index first, Index count) {
+  return {&rows(first, 0), {count, rows.shape()[1]}};
+}
+
 /// The largest difference of two entries. NaN if there is one.
 template <class A, class B>
 double distance(const A& a, const B& b) {

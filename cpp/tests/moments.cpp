@@ -20,10 +20,6 @@ void* __wrap__Znwm(std::size_t bytes) { return ++n_allocations, __real__Znwm(byt
 namespace jennrich::testing {
 namespace {
 
-MatrixView<double> some_rows(const Matrix<double>& rows, Index first, Index count) {
-  return {&rows(first, 0), {count, rows.shape()[1]}};
-}
-
 TEST(moments_match_loops) {
   const auto rows = random_array<double, 2>({301, 7}, 1);
   Tensor<double> expected({7, 7, 7});
@@ -54,6 +50,16 @@ TEST(an_update_on_one_thread_allocates_nothing) {
   for (Index count : {1, 1, 40, 5000}) moments.update(some_rows(rows, 0, count), {}, one);
   const long after = n_allocations;
   CHECK(before > 0 && after == before && moments.n_samples() == 5042);
+}
+
+TEST(a_projected_cross_update_on_one_thread_allocates_nothing) {
+  const auto rows = random_array<double, 2>({5000, 20}, 1), basis = random_array<double, 2>({9, 3}, 2);
+  CrossMoments moments({9, 5, 6}, {basis.view()});
+  const Execution one{1};
+  instruction_set();
+  const long before = n_allocations;
+  for (Index count : {1, 1, 40, 5000}) moments.update(some_rows(rows, 0, count), {}, one);
+  CHECK(n_allocations == before);
 }
 #endif
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _threads, corrections
 from ._core import instruction_set
+from .cross_moments import CrossMoments
 from .models import catalogue
 from .moments import Moments
 from .reports import FitWarning
@@ -30,6 +31,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "CrossMoments",
     "Decomposition",
     "FitWarning",
     "LatentDirichletAllocation",

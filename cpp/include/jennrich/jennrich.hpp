@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jennrich/contract.hpp"
+#include "jennrich/cross_moments.hpp"
 #include "jennrich/decompose.hpp"
 #include "jennrich/moments.hpp"
 #include "jennrich/whiten.hpp"

@@ -59,12 +59,16 @@ void add_pairs(PanelView<const T> a, PanelView<const T> b, bool upper, double* s
   }
 }
 
+// The products of a run stay in the first-level cache, each row in other sets of it.
+template <class T>
+constexpr Index kProductRun = 4096 / sizeof(T);
+template <class T>
+constexpr Index kProductStride = kProductRun<T> + kPadding;
+
 template <class T>
 void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, Index first_middle,
                  Index end_middle, double* sums) {
-  // The products of a run stay in the first-level cache, each row in other sets of it.
-  constexpr Index kRun = 4096 / sizeof(T);
-  constexpr Index kStride = kRun + kPadding;
+  constexpr Index kRun = kProductRun<T>, kStride = kProductStride<T>;
   alignas(64) T products[kDotCols * kStride];
   const Index size = a.features;
   for (Index j = first_middle; j < end_middle; ++j) {
@@ -96,6 +100,38 @@ void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> 
       }
     }
     sums += below * above;
+  }
+}
+
+template <class T>
+void add_listed_triples(PanelView<const T> a, const FeaturePair* pairs, Index n_pairs, PanelView<const T> c,
+                        double* sums) {
+  constexpr Index kRun = kProductRun<T>, kStride = kProductStride<T>;
+  alignas(64) T products[kDotCols * kStride];
+  // A tile of one row has too few totals to hide a multiply-add's latency, so it shares the last whole
+  // tile's.
+  const Index last_rows = c.features > 1 && c.features % kDotRows == 1 ? 2 : 0;
+  const Index first_rows = c.features - last_rows;
+  for (Index start = 0; start < a.length; start += kRun) {
+    const Index length = least(kRun, a.length - start);
+    for (Index first = 0; first < n_pairs; first += kDotCols) {
+      const Index count = least<Index>(kDotCols, n_pairs - first);
+      for (Index i = 0; i < count; ++i) {
+        const T* left = a.data + pairs[first + i].first * a.stride + start;
+        const T* right = a.data + pairs[first + i].second * a.stride + start;
+        for (Index n = 0; n < length; n += kPadding) {
+          JENNRICH_UNROLL for (Index lane = 0; lane < kPadding; lane += kLanes<T>) {
+            store(products + i * kStride + n + lane, load(left + n + lane) * load(right + n + lane));
+          }
+        }
+      }
+      const auto add_rows = [&](Index row, Index rows) {
+        dot_strip(c.data + row * c.stride + start, rows, c.stride, products, count, kStride, length, 1.0,
+                  sums + first * c.features + row, 1, c.features);
+      };
+      add_rows(0, first_rows);
+      add_rows(first_rows, last_rows);
+    }
   }
 }
 

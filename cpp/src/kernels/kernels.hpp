@@ -29,6 +29,11 @@ struct PanelView {
   Index features, length, stride;
 };
 
+/// Two features of one panel.
+struct FeaturePair {
+  std::int32_t first, second;
+};
+
 template <class T>
 struct Kernels {
   /// c = scale * a b, added to c if `add`.
@@ -40,6 +45,9 @@ struct Kernels {
   /// Only `first` <= j < `end` are done, and `sums` is the block of the first.
   void (*add_triples)(PanelView<const T> a, PanelView<const T> b, PanelView<const T> c, Index first,
                       Index end, double* sums);
+  /// Row-major sums[p, l] += sum of a[pairs[p].first] a[pairs[p].second] c[l], for p < n_pairs.
+  void (*add_listed_triples)(PanelView<const T> a, const FeaturePair* pairs, Index n_pairs,
+                             PanelView<const T> c, double* sums);
   /// panel[f, n] = (rows[n, f] - origin[f]) * scale, subtracted in double precision.
   void (*load_doubles)(Strided<const double> rows, const double* origin, double scale, T* panel,
                        Index stride);

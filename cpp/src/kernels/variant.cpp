@@ -16,6 +16,7 @@ constexpr Kernels<T> typed_kernels() {
   table.multiply = multiply<T>;
   table.add_pairs = add_pairs<T>;
   table.add_triples = add_triples<T>;
+  table.add_listed_triples = add_listed_triples<T>;
   table.load_doubles = load_panel<double, T>;
   table.load_floats = load_panel<float, T>;
   table.weigh = weigh<T>;

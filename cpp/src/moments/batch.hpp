@@ -2,17 +2,18 @@
 
 #include <numeric>
 
+#include "moments/cross_cube.hpp"
 #include "moments/packed_cube.hpp"
-#include "moments/panel.hpp"
+#include "moments/projection.hpp"
 
 namespace jennrich {
 
 /// Rows on their way into a cube.
 class Batch {
  public:
-  Batch(Index n_features, const Matrix<double>& projection, Index capacity)
-      : width_(projection.size() > 0 ? projection.shape()[1] : n_features),
-        unprojected_(projection.size() > 0 ? n_features : 0, capacity),
+  Batch(const Projection& projection, Index capacity)
+      : width_(projection.width()),
+        unprojected_(projection.is_identity() ? 0 : projection.n_features(), capacity),
         rows_(width_, capacity),
         weighted_(width_, capacity),
         weights_(1, capacity) {}
@@ -21,13 +22,13 @@ class Batch {
 
   /// False, with nothing taken, if a value is not finite or too large.
   bool append(const Rows& rows, VectorView<double> weights, Index first, Index count, const double* pivot,
-              const Matrix<double>& projection) {
+              const Projection& projection) {
     const Index kept = rows_.count();
-    if (projection.size() > 0) {
-      unprojected_.load(rows, first, count, pivot);
-      rows_.project(unprojected_, projection.view(), kept);
-    } else {
+    if (projection.is_identity()) {
       rows_.load(rows, first, count, pivot, 1, kept);
+    } else {
+      unprojected_.load(rows, first, count, pivot);
+      projection.apply(unprojected_, rows_, kept);
     }
     if (!in_range(kept, count)) {
       rows_.resize(kept);
@@ -42,6 +43,12 @@ class Batch {
     if (count() == 0) return;
     const auto plain = rows_.with_ones();
     cube.add_triples<double>(plain, has_weights_ ? weighted_.weigh(rows_, weights_) : plain, plain);
+    clear();
+  }
+
+  void drain_into(CrossCube& cube) {
+    if (count() == 0) return;
+    cube.add_rows(rows_, weights_, weighted_);
     clear();
   }
 

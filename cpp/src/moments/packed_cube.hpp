@@ -12,6 +12,8 @@ namespace jennrich {
 /// weight at (0, 0, 0), first sums at (0, 0, l) and second sums at (0, j, l).
 class PackedCube {
  public:
+  using Shape = Index;
+
   static double entry_count(double size) { return size * (size + 1) * (size + 2) / 6; }
 
   explicit PackedCube(Index size) : size_(size), entries_(static_cast<Index>(entry_count(1.0 * size))) {}
@@ -19,6 +21,10 @@ class PackedCube {
   Index size() const { return size_; }
   Buffer<double>& entries() { return entries_; }
   const Buffer<double>& entries() const { return entries_; }
+  /// The sum of y[feature].
+  double first_sum(Index feature) const { return entries_[feature + 1]; }
+  /// How many features adding a panel reads again and again.
+  Index reread_features() const { return size_ - 1; }
 
   /// Adds the sum over the panels' rows of a[i] b[j] c[l] to each entry i <= j <= l.
   template <class T>

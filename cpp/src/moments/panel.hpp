@@ -91,12 +91,13 @@ class Panel {
     resize(kept + count);
   }
 
-  /// Sets the leading features to those of `source` times `basis`, after the first `kept` observations.
-  void project(const Panel& source, MatrixView<T> basis, Index kept = 0) {
+  /// Sets the features from `to` on to those of `source` from `from` on times `basis`, after the first `kept`
+  /// observations.
+  void project(const Panel& source, MatrixView<T> basis, Index kept = 0, Index from = 0, Index to = 0) {
     const Index width = basis.shape[1], span = kept == 0 ? source.length() : source.count();
     kernels<T>().multiply({basis.data, width, basis.shape[0], basis.strides[1], basis.strides[0]},
-                          {source.feature(0), basis.shape[0], span, source.stride_, 1},
-                          {feature(0) + kept, width, span, stride_, 1}, 1, false);
+                          {source.feature(from), basis.shape[0], span, source.stride_, 1},
+                          {feature(to) + kept, width, span, stride_, 1}, 1, false);
     resize(kept + source.count());
   }
 

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import _checks, plot
+from .._accumulator import Accumulator
 from .._messages import FileError
 from .._outputs import replacing
+from ..cross_moments import CrossMoments
 from ..data import DENSE, open_source
 from ..data.files import Files
 from ..data.files.arrays import read_tensor
@@ -53,19 +55,22 @@ def _finish_model(arguments: Namespace, model: Any, picture: Callable[[Any], Any
     return entry_named(type(model).__name__).summarise(model) | {"report": model.report_}
 
 
-def _gather_moments(arguments: Namespace, files: Files) -> Moments:
+def _gather_moments(arguments: Namespace, files: Files, kind: type) -> Any:
+    """The sum of the rows and the saved moments, which must be of this `kind`."""
     saved = [path for path in files.paths if is_saved(path)]
     rest = Files(
         tuple(path for path in files.paths if not is_saved(path)) if saved else files.paths, files.options
     )
     if saved and not rest.paths and files.options.columns is not None:
         raise ValueError("--columns cannot select from saved moments")
-    total = None
+    total: Any = None
     for path in saved:
         part = load(path)
         with naming(path):
-            if not isinstance(part, Moments):
-                raise ValueError(f"it holds a {type(part).__name__}, and not data or moments")
+            expected = kind if total is None else type(total)
+            if not isinstance(part, expected):
+                wanted = "moments" if expected is Accumulator else f"a {expected.__name__}"
+                raise ValueError(f"it holds a {type(part).__name__}, and not data or {wanted}")
             total = part if total is None else total.merge(part)
     if total is None:
         if (first := next(iter(rest), None)) is None:
@@ -91,7 +96,7 @@ def mixture(arguments: Namespace) -> Facts:
     model = SphericalGaussianMixture(
         arguments.k, variance=arguments.variance, verbose=inputs.on_terminal(), **_fitting_options(arguments)
     )
-    model.fit(_gather_moments(arguments, files) if from_moments else files)
+    model.fit(_gather_moments(arguments, files, Moments) if from_moments else files)
     return _finish_model(
         arguments, model, lambda _: plot.mixture(model, None if from_moments else _some_rows(files))
     )
@@ -141,10 +146,11 @@ def decompose(arguments: Namespace) -> Facts:
 
 
 def moments(arguments: Namespace) -> Facts:
-    total = _gather_moments(arguments, _start(arguments))
+    total = _gather_moments(arguments, _start(arguments), Accumulator)
     facts = {
         "n_rows": total.n_samples,
         "n_features": total.n_features,
+        **({"view_sizes": total.view_sizes} if isinstance(total, CrossMoments) else {}),
         "columns": total.feature_names,
         "mean": total.mean(),
     }

@@ -25,7 +25,7 @@ def check_suffix(path: OutputPath) -> None:
 
 
 def save(obj: Any, path: OutputPath) -> None:
-    """Writes a decomposition, a `Moments` or a fitted model to exactly `path`.
+    """Writes a decomposition, a `Moments`, a `CrossMoments` or a fitted model to exactly `path`.
 
     A save that is interrupted leaves any old file whole.
     """

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 from .. import reports
+from .._accumulator import Accumulator
+from .._checks import Array
 from .._schema import (
     FIGURES,
     NOT_NEGATIVE,
@@ -22,6 +25,7 @@ from .._schema import (
     Text,
     optional,
 )
+from ..cross_moments import CrossMoments
 from ..models import catalogue
 from ..models.schema import model_state
 from ..moments import Moments
@@ -72,32 +76,53 @@ _SYMMETRIC = Record(
 # Moments
 
 
-def _moments(**state: Any) -> Moments:
-    # The accumulator is allocated by the pivot's length, so the sums must bear that out first.
-    size = 1 + (state["n_features"] if state["projection"] is None else state["projection"].shape[1])
-    if len(state["sums"]) < size * (size + 1) * (size + 2) // 6:
-        raise ValueError(f"sums is too short for {size - 1} features")
-    moments = Moments.__new__(Moments)
+def _accumulator(kind: type[Accumulator[Any]], n_sums: int, state: dict[str, Any]) -> Accumulator[Any]:
+    # The accumulator is allocated by its declared widths, so the sums must bear those out first.
+    if len(state["sums"]) < n_sums:
+        raise ValueError(f"sums is too short: it has {len(state['sums'])} entries, and needs {n_sums}")
+    moments = kind.__new__(kind)
     moments.__setstate__(state)
     return moments
 
 
-_MOMENTS = Record(
+def _width_with_constant(n_features: int, projection: Array | None) -> int:
+    return 1 + (n_features if projection is None else int(projection.shape[1]))
+
+
+def _moments(**state: Any) -> Accumulator[Any]:
+    size = _width_with_constant(state["n_features"], state["projection"])
+    return _accumulator(Moments, math.comb(size + 2, 3), state)
+
+
+def _cross_moments(**state: Any) -> Accumulator[Any]:
+    sizes = state["view_sizes"]
+    if len(sizes) != 3 or sum(sizes) != state["n_features"]:
+        raise ValueError(f"view_sizes must be three that add up to {state['n_features']} features")
+    n_sums = math.prod(map(_width_with_constant, sizes, state["projections"]))
+    return _accumulator(CrossMoments, n_sums, state)
+
+
+_ACCUMULATOR = {
+    "n_features": Integer(1, "features"),
+    "feature_names": optional(ListOf(Text(), tuple, "features")),
+    "n_samples": Integer(),
+    "pivot": Floats(("features",)),
+    "pivot_weight": Number(),
+    "sums": Floats((None,)),
+    **RUNNING,
+}
+_MOMENTS = Record({**_ACCUMULATOR, "projection": optional(Floats(("features", None)))}, _moments)
+_CROSS_MOMENTS = Record(
     {
-        "n_features": Integer(1, "features"),
-        "projection": optional(Floats(("features", None))),
-        "feature_names": optional(ListOf(Text(), tuple, "features")),
-        "n_samples": Integer(),
-        "pivot": Floats(("features",)),
-        "pivot_weight": Number(),
-        "sums": Floats((None,)),
-        **RUNNING,
+        **_ACCUMULATOR,
+        "view_sizes": ListOf(Integer(1), tuple, "views"),
+        "projections": ListOf(optional(Floats((None, None))), tuple, "views"),
     },
-    _moments,
+    _cross_moments,
 )
 
 
-def _moments_state(moments: Moments) -> dict[str, Any]:
+def _moments_state(moments: Accumulator[Any]) -> dict[str, Any]:
     return moments.__getstate__() | {"verbose": bool(moments.verbose)}
 
 
@@ -116,6 +141,7 @@ _OWN = {
     "Decomposition": Kind(Decomposition, _DECOMPOSITION),
     "SymmetricDecomposition": Kind(SymmetricDecomposition, _SYMMETRIC),
     "Moments": Kind(Moments, _MOMENTS, _moments_state),
+    "CrossMoments": Kind(CrossMoments, _CROSS_MOMENTS, _moments_state),
 }
 KIND_NAMES = (*_OWN, *catalogue.FOLDERS)
 
