@@ -57,6 +57,25 @@ void check_triples(Index size) {
 }
 
 template <class T>
+void check_listed_triples(Index n_pairs, Index width) {
+  constexpr Index kLength = 65 * kPadding;  // more than one run
+  const auto a = random_array<T, 2>({3, kLength}, 1), c = random_array<T, 2>({width, kLength}, 2);
+  std::vector<FeaturePair> pairs;
+  std::vector<double> expected;
+  for (std::int32_t p = 0; p < n_pairs; ++p) {
+    pairs.push_back({p / 3, p % 3});
+    for (Index l = 0; l < width; ++l) {
+      double& total = expected.emplace_back();
+      for (Index n = 0; n < kLength; ++n) total += a(p / 3, n) * a(p % 3, n) * c(l, n);
+    }
+  }
+  std::vector<double> found(expected.size());
+  kernels<T>().add_listed_triples({a.data(), 3, kLength, kLength}, pairs.data(), n_pairs,
+                                  {c.data(), width, kLength, kLength}, found.data());
+  CHECK(distance(found, expected) < kTolerance<T>);
+}
+
+template <class T>
 void check_posteriors(Index k) {
   constexpr Index kLength = 2 * kPadding, kFeatures = 3;
   const auto rows = random_array<T, 2>({kFeatures, kLength}, 1),
@@ -96,6 +115,15 @@ TEST(kernel_products_in_every_layout) {
 
 TEST(kernel_third_moments) {
   for (Index size = 1; size <= 14; ++size) check_triples<double>(size), check_triples<float>(size);
+}
+
+TEST(kernel_listed_triples) {
+  for (Index n_pairs : {1, 4, 6, 7}) {
+    for (Index width = 1; width <= 11; ++width) {
+      check_listed_triples<double>(n_pairs, width);
+      check_listed_triples<float>(n_pairs, width);
+    }
+  }
 }
 
 TEST(kernel_posteriors) {

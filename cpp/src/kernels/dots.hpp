@@ -103,34 +103,52 @@ void add_triples(PanelView<const T> a, PanelView<const T> b, PanelView<const T> 
   }
 }
 
+/// Row-major sums[p, l] += sum of a[pairs[p].first] a[pairs[p].second] c[l], for `Pairs` pairs and the first
+/// `Rows` features of `c`. It keeps the pairs' products, whose stores hide behind the multiply-adds.
+template <int Rows, int Pairs, class T>
+void pair_tile(PanelView<const T> a, const FeaturePair* pairs, PanelView<const T> c, T* products,
+               double* sums) {
+  const T* first[Pairs];
+  const T* second[Pairs];
+  JENNRICH_UNROLL for (int p = 0; p < Pairs; ++p) {
+    first[p] = a.data + pairs[p].first * a.stride;
+    second[p] = a.data + pairs[p].second * a.stride;
+  }
+  Vec<T> totals[Rows][Pairs] = {};
+  for (Index n = 0; n < a.length; n += kLanes<T>) {
+    Vec<T> third[Rows];
+    JENNRICH_UNROLL for (int l = 0; l < Rows; ++l) third[l] = load(c.data + l * c.stride + n);
+    JENNRICH_UNROLL for (int p = 0; p < Pairs; ++p) {
+      const Vec<T> product = load(first[p] + n) * load(second[p] + n);
+      store(products + p * kProductStride<T> + n, product);
+      JENNRICH_UNROLL for (int l = 0; l < Rows; ++l) totals[l][p] += third[l] * product;
+    }
+  }
+  JENNRICH_UNROLL for (int p = 0; p < Pairs; ++p) {
+    JENNRICH_UNROLL for (int l = 0; l < Rows; ++l) sums[p * c.features + l] += sum(totals[l][p]);
+  }
+}
+
 template <class T>
 void add_listed_triples(PanelView<const T> a, const FeaturePair* pairs, Index n_pairs, PanelView<const T> c,
                         double* sums) {
   constexpr Index kRun = kProductRun<T>, kStride = kProductStride<T>;
   alignas(64) T products[kDotCols * kStride];
-  // A tile of one row has too few totals to hide a multiply-add's latency, so it shares the last whole
-  // tile's.
-  const Index last_rows = c.features > 1 && c.features % kDotRows == 1 ? 2 : 0;
-  const Index first_rows = c.features - last_rows;
+  // The tile that makes the products has other work too, so it is the one that may be short.
+  const Index head = (c.features - 1) % kDotRows + 1;
   for (Index start = 0; start < a.length; start += kRun) {
     const Index length = least(kRun, a.length - start);
+    const PanelView<const T> a_run{a.data + start, a.features, length, a.stride};
+    const PanelView<const T> c_run{c.data + start, c.features, length, c.stride};
     for (Index first = 0; first < n_pairs; first += kDotCols) {
-      const Index count = least<Index>(kDotCols, n_pairs - first);
-      for (Index i = 0; i < count; ++i) {
-        const T* left = a.data + pairs[first + i].first * a.stride + start;
-        const T* right = a.data + pairs[first + i].second * a.stride + start;
-        for (Index n = 0; n < length; n += kPadding) {
-          JENNRICH_UNROLL for (Index lane = 0; lane < kPadding; lane += kLanes<T>) {
-            store(products + i * kStride + n + lane, load(left + n + lane) * load(right + n + lane));
-          }
-        }
-      }
-      const auto add_rows = [&](Index row, Index rows) {
-        dot_strip(c.data + row * c.stride + start, rows, c.stride, products, count, kStride, length, 1.0,
-                  sums + first * c.features + row, 1, c.features);
-      };
-      add_rows(0, first_rows);
-      add_rows(first_rows, last_rows);
+      double* out = sums + first * c.features;
+      with_size<kDotCols>(n_pairs - first, [&](auto count) {
+        with_size<kDotRows>(head, [&](auto rows) {
+          pair_tile<rows.value, decltype(count)::value>(a_run, pairs + first, c_run, products, out);
+        });
+      });
+      dot_strip(c_run.data + head * c.stride, c.features - head, c.stride, products, n_pairs - first, kStride,
+                length, 1.0, out + head, 1, c.features);
     }
   }
 }
