@@ -90,6 +90,14 @@ target_sources(jennrich_models PRIVATE
   src/moments/scatter.cpp
 )
 
+# Many components
+target_sources(jennrich_models PRIVATE
+  src/cp/algebraic/joint.cpp
+  src/models/mixture/halves.cpp
+  src/models/mixture/truncated.cpp
+  src/moments/slices.cpp
+)
+
 # Topics
 target_sources(jennrich_models PRIVATE
   src/models/topics/expectation.cpp

@@ -9,6 +9,7 @@ pybind11_add_module(_core NO_EXTRAS
   em.cpp
   families.cpp
   interpreter.cpp
+  many_components.cpp
   mixture.cpp
   module.cpp
   moments.cpp

@@ -105,6 +105,7 @@ void bind_scatter(py::module_& module);
 void bind_em(py::module_& module);
 void bind_families(py::module_& module);
 void bind_mixture(py::module_& module);
+void bind_many_components(py::module_& module);
 void bind_eigenpairs(py::module_& module);
 void bind_topics(py::module_& module);
 

@@ -37,6 +37,7 @@ PYBIND11_MODULE(_core, module) {
   bind_em(module);
   bind_families(module);
   bind_mixture(module);
+  bind_many_components(module);
   bind_eigenpairs(module);
   bind_topics(module);
 }

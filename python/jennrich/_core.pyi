@@ -189,6 +189,7 @@ class Steps(Generic[_Parameters]):
     lower_bound: float
     gain: float
     n_iter: int
+    def __init__(self, parameters: _Parameters, lower_bound: float, gain: float, n_iter: int) -> None: ...
 
 def run_em(step: Callable[[], float], max_iter: int, tol: float) -> Convergence: ...
 
@@ -232,6 +233,39 @@ class MixtureModel:
     def join(self, parameters: Mixture, count: int, handicaps: Array) -> Mixture: ...
     def drop(self, parameters: Mixture, sample: Chunk, n_rows: float, count: int) -> Mixture: ...
     def collapse_reward(self, parameters: Mixture, n_rows: float) -> float: ...
+
+# Many components
+
+class Truncated(NamedTuple):
+    """An `Expectation`, and each row's likeliest components if they were asked for."""
+
+    log_likelihood: float
+    counts: Array
+    sums: Array
+    shortlists: Array
+
+class Halves(NamedTuple):
+    first_means: Array
+    second_means: Array
+    variances: Array
+    fractions: Array
+
+class Slices(NamedTuple):
+    slices: Array
+    with_outside: Array
+
+class JointEigenvectors(NamedTuple):
+    vectors: Array
+    residual: float
+    n_iter: int
+    converged: bool
+
+def truncated_expectation(
+    mixture: Mixture, chunk: Chunk, *, known: Array | None, rank: bool
+) -> Truncated: ...
+def halve_components(mixture: Mixture, chunk: Chunk, labels: Array, *, least_rows: int) -> Halves: ...
+def projected_slices(origin: Array, scale: float, basis: Array, mixes: Array, chunk: Chunk) -> Slices: ...
+def joint_eigenvectors(slices: Array, *, seed: int, n_threads: int) -> JointEigenvectors: ...
 
 # Topics
 

@@ -74,6 +74,7 @@ struct TopicKernels;  // in topic_kernels.hpp
 using SymmetricEigen = bool(const double* matrix, Index size, double* values, double* vectors);
 
 struct FamilyKernelSet;
+struct ShortlistKernels;
 
 struct KernelSet {
   const char* name;
@@ -82,6 +83,7 @@ struct KernelSet {
   const TopicKernels* topics;
   SymmetricEigen* symmetric_eigen;
   const FamilyKernelSet* families;
+  const ShortlistKernels* shortlists;
 };
 
 const KernelSet& kernel_set();

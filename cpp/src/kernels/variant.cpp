@@ -3,6 +3,7 @@
 #include "kernels/panels.hpp"
 #include "kernels/product.hpp"
 #include "kernels/scores.hpp"
+#include "kernels/shortlists.hpp"
 #include "kernels/topics.hpp"
 
 #define JENNRICH_QUOTE(name) #name
@@ -32,6 +33,6 @@ constexpr Kernels<T> typed_kernels() {
 extern const KernelSet kSet;
 constexpr KernelSet kSet{
     JENNRICH_NAME(JENNRICH_VARIANT),         typed_kernels<double>(), typed_kernels<float>(), &kTopicKernels,
-    JENNRICH_EIGEN_VARIANT::symmetric_eigen, &kFamilyKernels};
+    JENNRICH_EIGEN_VARIANT::symmetric_eigen, &kFamilyKernels,         &kShortlistKernels};
 
 }  // namespace jennrich::JENNRICH_VARIANT
