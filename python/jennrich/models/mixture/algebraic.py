@@ -25,6 +25,8 @@ _LEAST_CONSTANT = 0.25
 _LEAST_VARIANCE = 1e-3
 # The polish need only get well below the moments' sampling error.
 _POLISH_TOL = 1e-4
+# In so many random slices, no two of even a thousand components have all their eigenvalues close.
+_N_SLICES = 8
 
 
 class Estimate(NamedTuple):
@@ -93,7 +95,7 @@ def solve(
 ) -> Estimate:
     """With `options.refine`, up to `polish_steps` fit the decomposition to the moments, without the rows."""
     k = len(projected.third) + 1
-    basis, unit = _frame(spectrum, k)
+    unit = _frame(spectrum, k)[1]
 
     # The noise: the sums of p[i] variance[i], and of p[i] variance[i] (1, mean[i]).
     variance = spectrum.noise(k) / unit**2
@@ -112,27 +114,80 @@ def solve(
             T, M, k, max_iter=max_iter, tol=_POLISH_TOL, seed=options.seed, n_threads=options.n_threads
         )
     except _core.RankDeficientError as error:
-        raise NotIdentifiedError(
-            f"The moments do not show {k} affinely independent means. "
-            f"Lower {option('n_components')}, or fit the rows with refine=True."
-        ) from error
+        raise _dependent_means(k) from error
 
-    # Each vector is (1, mean) but for sampling error, so its first entry corrects its scale.
-    constant = np.maximum(found.vectors[0], _LEAST_CONSTANT)
-    vectors = found.vectors / constant
-    weights = found.weights * constant**2
+    report = found.report
+    estimate = _from_terms(spectrum, found.weights, found.vectors, skew, shared=options.shared)
+    return estimate._replace(converged=report.converged, n_iter=report.n_iter, residual=report.relative_error)
+
+
+def solve_by_slices(
+    source: Source, spectrum: CovarianceSpectrum, k: int, options: MixtureOptions
+) -> Estimate:
+    """From a few slices T(a, I, I) of the third moment, in one pass at a cost of k^2 a row."""
+    basis, unit = _frame(spectrum, k)
+    variance = spectrum.noise(k) / unit**2
+    signal = spectrum.values[: k - 1] / unit**2 - variance
+    if not signal[0] > 0:
+        raise _dependent_means(k)
+    # Whitening would blow up a direction that holds less than the noise's own sampling error.
+    signal = np.maximum(signal, (spectrum.edge() - 1) / 2 * variance)
+
+    # Each a is random after whitening, but leans on the directions with the least noise.
+    mixes = np.random.default_rng(options.seed).standard_normal((k - 1, _N_SLICES))
+    mixes /= np.sqrt(signal + variance)[:, None]
+    covariance = spectrum.covariance
+    sums = source.reduce(partial(_slices, covariance.mean, 1 / unit, basis, mixes))
+
+    # The correction of `corrections.spherical_gaussian`, contracted with each a.
+    skew = np.zeros(k)
+    skew[0] = variance
+    if not options.shared:
+        skew[1:] = sums.with_outside / covariance.weight / (spectrum.n_varying - k + 1)
+    along = np.pad(mixes.T, ((0, 0), (1, 0)))
+    crossed = along[:, :, None] * skew
+    noise = np.diag(np.arange(k) > 0) * (along * skew).sum(axis=1)[:, None, None]
+    slices = sums.slices / covariance.weight - noise - crossed - crossed.transpose(0, 2, 1)
+
+    # M is diagonal here. Whitened, the vectors sqrt(weight) (1, mean) are the slices' eigenvectors.
+    roots = np.sqrt(np.r_[1, signal])
+    found = _core.joint_eigenvectors(
+        slices / np.outer(roots, roots), seed=options.seed, n_threads=options.n_threads
+    )
+    scales = np.copysign(np.maximum(abs(found.vectors[0]), _LEAST_CONSTANT**2 / np.sqrt(k)), found.vectors[0])
+    vectors = roots[:, None] * found.vectors / scales
+    estimate = _from_terms(spectrum, scales**2, vectors, skew, shared=options.shared)
+    return estimate._replace(converged=found.converged, n_iter=found.n_iter, residual=found.residual)
+
+
+def _slices(origin: Array, scale: float, basis: Array, mixes: Array, chunk: Chunk) -> _core.Slices:
+    return _core.projected_slices(origin, scale, basis, mixes, chunk)
+
+
+def _dependent_means(k: int) -> NotIdentifiedError:
+    return NotIdentifiedError(
+        f"The moments do not show {k} affinely independent means. "
+        f"Lower {option('n_components')}, or fit the rows with refine=True."
+    )
+
+
+def _from_terms(
+    spectrum: CovarianceSpectrum, weights: Array, vectors: Array, skew: Array, *, shared: bool
+) -> Estimate:
+    """Each vector is (1, mean) but for sampling error, so its first entry corrects its scale."""
+    k = len(weights)
+    basis, unit = _frame(spectrum, k)
+    is_clipped = vectors[0].min() < _LEAST_CONSTANT
+    constant = np.maximum(vectors[0], _LEAST_CONSTANT)
+    vectors = vectors / constant
+    weights = weights * constant**2
     weights /= weights.sum()
     means = spectrum.covariance.mean + unit * np.einsum("ik,di->kd", vectors[1:], basis)
 
     # With the weights and means known, the skew is linear in the variances.
-    variances = np.full(k, variance)
-    if not options.shared:
+    variances = np.full(k, skew[0])
+    if not shared:
         variances = np.linalg.lstsq(vectors * weights, skew, rcond=None)[0]
-    floor = _LEAST_VARIANCE * variance
-    return Estimate(
-        spheres.mixture_of(weights, means, np.maximum(variances, floor) * unit**2),
-        converged=found.report.converged,
-        n_iter=found.report.n_iter,
-        residual=found.report.relative_error,
-        is_clipped=bool(found.vectors[0].min() < _LEAST_CONSTANT or variances.min() < floor),
-    )
+    floor = _LEAST_VARIANCE * skew[0]
+    mixture = spheres.mixture_of(weights, means, np.maximum(variances, floor) * unit**2)
+    return Estimate(mixture, is_clipped=bool(is_clipped or variances.min() < floor))

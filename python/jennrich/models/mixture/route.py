@@ -21,12 +21,12 @@ from . import algebraic, spheres
 from .algebraic import Estimate, NotIdentifiedError
 from .covariance import first_pass, search_sample
 from .options import MixtureOptions
-from .spectrum import find_spectrum
+from .spectrum import CovarianceSpectrum, find_spectrum
 
 # EM from a sound moment estimate has shown its worth after this many passes.
 _TRIAL_PASSES = 8
-# Polishing the decomposition costs k^4 a step. Past this rank, EM does the same for less.
-_MOST_POLISHED = 100
+# The whole third moment costs k^3 a row. Past this size, a few of its slices must do.
+_MOST_FROM_THE_CUBE = 64
 # A start for EM is not worth more polishing steps than this.
 _POLISH_STEPS = 20
 # Components with this part of the data's variance give each row to its nearest mean.
@@ -57,11 +57,7 @@ class Route:
         self.source = source
         self.options = options
         covariance, self._early_sample = first_pass(source, options.most, options.seed)
-        if source.n_rows < (options.n_components or 1):
-            raise ValueError(
-                f"{option('n_components')} is {options.n_components}, "
-                f"but the data has n_samples={source.n_rows}"
-            )
+        check_size(source, options)
         self.spectrum = find_spectrum(covariance, options)
         self.size = options.n_components or self.spectrum.suggested_size(options.most)
         least_variance = spheres.least_variance(covariance)
@@ -75,7 +71,7 @@ class Route:
     def _find_start(self) -> Solution:
         options = self.options
         if options.means_init is not None:
-            return Solution(self._given_start(options.means_init))
+            return Solution(given_start(options.means_init, self.single))
         if options.n_components == 1:
             return Solution(self.single)
 
@@ -101,26 +97,15 @@ class Route:
         """From the third moment, in one more pass."""
         if self.size == 1:
             return Estimate(self.single.parameters)
+        if self.size > _MOST_FROM_THE_CUBE:
+            return algebraic.solve_by_slices(self.source, self.spectrum, self.size, self.options)
         projected = algebraic.project_rows(self.source, self.spectrum, self.size)
-        polish_steps = _POLISH_STEPS if self.size - 1 <= _MOST_POLISHED else 0
-        return algebraic.solve(self.spectrum, projected, self.options, polish_steps)
+        return algebraic.solve(self.spectrum, projected, self.options, _POLISH_STEPS)
 
     def _moment_start(self) -> Candidate[Mixture]:
         if self.size == 1:
             return self.single
-        found = self.estimate().mixture
-        # The variances are the least certain part of the estimate, and EM finds them in one step.
-        variances = np.full(self.size, self.spectrum.noise(self.size))
-        return Candidate(spheres.mixture_of(found.weights, found.means, variances), "jennrich")
-
-    def _given_start(self, means: Array) -> Candidate[Mixture]:
-        size, n_features = means.shape
-        if n_features != self.source.n_features:
-            raise ValueError(
-                f"means_init has {n_features} columns, but the data has {self.source.n_features}"
-            )
-        variances = np.full(size, _NARROW * spheres.variances_of(self.single.parameters)[0])
-        return Candidate(spheres.mixture_of(np.full(size, 1 / size), means, variances), "given")
+        return moment_start(self.estimate(), self.spectrum)
 
     # Searches
 
@@ -168,6 +153,30 @@ class Route:
 
     def _em(self, candidate: Candidate[Mixture], max_iter: int) -> Candidate[Mixture]:
         return em.by_passes(self.model, self.source, candidate, max_iter, self.options.tol)
+
+
+def check_size(source: Source, options: MixtureOptions) -> None:
+    if source.n_rows < (options.n_components or 1):
+        raise ValueError(
+            f"{option('n_components')} is {options.n_components}, but the data has n_samples={source.n_rows}"
+        )
+
+
+def moment_start(estimate: Estimate, spectrum: CovarianceSpectrum) -> Candidate[Mixture]:
+    found = estimate.mixture
+    size = len(found.weights)
+    # The variances are the least certain part of the estimate, and EM finds them in one step.
+    variances = np.full(size, spectrum.noise(size))
+    return Candidate(spheres.mixture_of(found.weights, found.means, variances), "jennrich")
+
+
+def given_start(means: Array, single: Candidate[Mixture]) -> Candidate[Mixture]:
+    size, n_features = means.shape
+    expected = single.parameters.means.shape[1]
+    if n_features != expected:
+        raise ValueError(f"means_init has {n_features} columns, but the data has {expected}")
+    variances = np.full(size, _NARROW * spheres.variances_of(single.parameters)[0])
+    return Candidate(spheres.mixture_of(np.full(size, 1 / size), means, variances), "given")
 
 
 def _with_sizes(solution: Solution, sizes: SizeChoice[Mixture]) -> Solution:

@@ -25,7 +25,9 @@ _LEAST_WITHIN = 1000 * _ROUNDING
 # the model, which must be surer.
 COUNTING_SLACK = 2
 REJECTING_SLACK = 3
-# Lanczos's products with the covariance. Where each is a pass and EM follows, a rough subspace will do.
+# With this part of the means' directions above the noise, Jennrich's algorithm finds most of the means.
+_MOST_RAISED = 0.75
+# Lanczos's products with the covariance. Where each is dear and EM follows, a rough subspace will do.
 _PRODUCTS = 9
 _ROUGH_PRODUCTS = 4
 
@@ -67,10 +69,18 @@ class CovarianceSpectrum:
 
     def shows(self, size: int) -> bool:
         """Whether it looks like that many spherical clusters."""
+        return self.has_floor(size, n_raised=size - 1)
+
+    def shows_most(self, size: int) -> bool:
+        """The same, but the narrowest directions between the means may be lost in the noise."""
+        return self.has_floor(size, n_raised=round(_MOST_RAISED * (size - 1)))
+
+    def has_floor(self, size: int, n_raised: int = 0) -> bool:
+        """Whether it is flat outside the span of that many means, with `n_raised` values above that."""
         if size > self.n_varying:
             return False
         floor = self.noise(size)
-        is_raised = size == 1 or self.values[size - 2] > self.edge() * floor
+        is_raised = n_raised == 0 or self.values[n_raised - 1] > self.edge() * floor
         is_flat = self.values[size - 1] <= self.edge(REJECTING_SLACK) * floor
         return bool(is_raised and is_flat)
 
@@ -107,7 +117,9 @@ class CovarianceSpectrum:
         return anisotropy is None or anisotropy <= self.edge(REJECTING_SLACK)
 
 
-def find_spectrum(covariance: Covariance, options: MixtureOptions) -> CovarianceSpectrum:
+def find_spectrum(
+    covariance: Covariance, options: MixtureOptions, *, rough: bool = False
+) -> CovarianceSpectrum:
     """The eigenpairs of the largest size's means, and three of the floor."""
     n_features = len(covariance.mean)
     count = min(options.most + 2, covariance.n_varying)
@@ -119,7 +131,7 @@ def find_spectrum(covariance: Covariance, options: MixtureOptions) -> Covariance
         matrix,
         size=n_features,
         count=count,
-        n_products=_ROUGH_PRODUCTS if stored is None and options.refine else _PRODUCTS,
+        n_products=_ROUGH_PRODUCTS if rough or (stored is None and options.refine) else _PRODUCTS,
         seed=options.seed,
         n_threads=options.n_threads,
     )
