@@ -13,6 +13,7 @@ from ..em import Candidate
 from . import algebraic, doubts, spheres
 from .algebraic import Estimate
 from .covariance import covariance_of
+from .many import ManyRoute, route_for
 from .options import MixtureOptions
 from .route import Route, Solution
 from .spectrum import CovarianceSpectrum, WithinClusters, find_spectrum
@@ -30,7 +31,7 @@ class Outcome(NamedTuple):
 
 
 def fit_with_em(source: Source, options: MixtureOptions) -> Outcome:
-    route = Route(source, options)
+    route = route_for(source, options)
     solution = route.solve()
     answer = solution.answer
     mixture = answer.parameters
@@ -111,7 +112,7 @@ def _doubts_of_estimate(
     return found
 
 
-def _report_on_rows(route: Route, solution: Solution, within: WithinClusters) -> MixtureReport:
+def _report_on_rows(route: Route | ManyRoute, solution: Solution, within: WithinClusters) -> MixtureReport:
     source = route.source
     converged = solution.answer.has_converged(route.options.tol)
     return _report(
