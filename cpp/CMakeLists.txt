@@ -11,6 +11,9 @@ function(jennrich_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   # A parent project's flags come first, so this undoes its -ffast-math: gaps and bad values are found by NaN.
   target_compile_options(${target} PRIVATE $<$<BOOL:${MSVC}>:/clang:>-fno-fast-math)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")  # which warns of being overruled, by a name that depends on its version
+    target_compile_options(${target} PRIVATE -Wno-unknown-warning-option -Wno-overriding-option -Wno-overriding-t-option)
+  endif()
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno $<$<BOOL:${JENNRICH_WERROR}>:-Werror>)
   endif()
@@ -83,7 +86,14 @@ target_link_libraries(jennrich_models PUBLIC jennrich)
 # Mixtures
 target_sources(jennrich_models PRIVATE
   src/families/bisect.cpp
+  src/families/completion.cpp
+  src/families/correlated.cpp
+  src/families/covariance.cpp
+  src/families/diagonal.cpp
+  src/families/ellipsoid_scorer.cpp
+  src/families/gaussian.cpp
   src/families/spherical.cpp
+  src/families/whitened_cut.cpp
   src/models/em.cpp
   src/models/mixture/mixture.cpp
   src/models/mixture/moves.cpp

@@ -16,5 +16,5 @@ for shard, rows in enumerate(np.arange(18_000).reshape(3, -1)):
     pq.write_table(pa.table({"id": 2**60 + rows, "embedding": list(vectors)}), f"embeddings/{shard}.parquet")
 PYTHON
 
-jennrich mixture embeddings --columns embedding -o clusters.npz
+jennrich mixture embeddings --columns embedding --covariance spherical -o clusters.npz
 jennrich apply clusters.npz embeddings --keep id -o labels.parquet

@@ -43,6 +43,25 @@ def mixture(n_rows, n_features, k, separation=9.0, unequal=False, seed=0):
     return rows, (weights, means, variances)
 
 
+def ellipsoids(kind, n_rows, n_features, k, separation=9.0, seed=0):
+    """Rows whose columns have unrelated units, their labels, and the truth as a start for EM."""
+    random = np.random.default_rng(seed)
+    units = 10 ** random.uniform(-2, 2, n_features)
+    weights = random.dirichlet(np.full(k, 8.0))
+    means = random.standard_normal((k, n_features)) * separation / np.sqrt(2 * n_features) * units
+    roots = np.eye(n_features) * random.uniform(0.6, 1.5, (k, n_features, 1))
+    if kind != "diag":
+        roots = roots @ np.linalg.qr(random.standard_normal(roots.shape))[0]
+    roots = units * (roots[np.zeros(k, int)] if kind == "tied" else roots)
+    labels = random.choice(k, n_rows, p=weights)
+    rows = random.standard_normal((n_rows, n_features))
+    for j in range(k):
+        rows[labels == j] = means[j] + rows[labels == j] @ roots[j]
+    matrices = np.linalg.inv(roots.swapaxes(1, 2) @ roots)
+    precisions = {"diag": np.diagonal(matrices, 0, 1, 2), "tied": matrices[0], "full": matrices}[kind]
+    return rows, labels, {"weights_init": weights, "means_init": means, "precisions_init": precisions}
+
+
 def corpus(n_documents, n_words, k, alpha0=1.0, length=40, seed=0):
     """Counts, and the topics and prior shares that they were drawn from. Some documents are empty."""
     random = np.random.default_rng(seed)

@@ -24,7 +24,19 @@ def test_mixture_summaries(jennrich, table):
     facts = jennrich("mixture rows.csv --json")
     assert (facts["n_rows"], facts["columns"], len(facts["components"])) == (400, list("abcdefgh"), 4)
     assert_allclose([part["mean"] for part in facts["components"]], jr.load("model.npz").means_, atol=1e-3)
-    assert "weight  deviation  mean" in jennrich("mixture rows.csv -k 2 --columns a,3-4")
+    assert "weight  deviation  mean" in jennrich("mixture rows.csv -k 2 --columns a,3-4 --variance shared")
+    assert jennrich("mixture rows.csv -k 2 --covariance full --json")["covariance_type"] == "full"
+    assert "cannot go with" in jennrich("mixture rows.csv --covariance full --variance shared", 2)
+
+
+def test_apply_writes_probabilities_and_densities_of_rows_with_gaps(jennrich, table):
+    table.loc[1, "c"] = np.nan
+    table.to_csv("new.csv", index=False)
+    jennrich("apply model.npz new.csv --probabilities --log-density -o out.parquet")
+    model, written = jr.load("model.npz"), pd.read_parquet("out.parquet")
+    assert list(written) == ["label", *(f"probability_{j}" for j in range(4)), "log_density"]
+    assert_allclose(written.iloc[:, 1:5], model.predict_proba(table))
+    assert_allclose(written["log_density"], model.score_samples(table))
 
 
 def test_apply_matches_by_name_and_keeps_types(jennrich, table):
@@ -58,6 +70,7 @@ def test_text_stays_text_in_a_spreadsheet(jennrich, table):
 
 
 def test_an_incomplete_row_keeps_its_place(jennrich, table):
+    jennrich("mixture rows.csv -k 4 --variance per_component -o model.npz")
     table.loc[1, "c"] = np.nan
     table[:3].to_csv("new.csv", index_label="n")
     assert "row 3, column 'c'" in jennrich("apply model.npz new.csv -o out.csv", 1)
@@ -157,7 +170,7 @@ def test_decompose(jennrich):
         ("mixture rows.csv -o rows.csv", "rows.csv: it is an input too"),
         ("mixture rows.csv -o absent/model.npz", "absent/model.npz: "),
         ("mixture rows.csv --plot a.txt", "a.txt: a plot must end in"),
-        ("mixture model.npz", "model.npz: it holds a SphericalGaussianMixture"),
+        ("mixture model.npz", "model.npz: it holds a GaussianMixture"),
         ("topics rows.csv", "rows.csv: Negative values"),
         ("decompose rows.csv", "rows.csv: a tensor must be"),
         ("apply rows.csv rows.csv", "rows.csv: cannot be read as a result"),

@@ -14,8 +14,6 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse as sp
-from gensim import corpora, matutils
-from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
@@ -96,10 +94,12 @@ def test_a_missing_file(tmp_path):
 
 @pytest.mark.parametrize("corpus", ["UciCorpus", "BleiCorpus", "SvmLightCorpus", "MmCorpus"])
 def test_corpora_that_gensim_saved_are_known_by_their_content(saved, corpus):
+    gensim = pytest.importorskip("gensim")
     documents = [
-        document[::-1] if corpus == "BleiCorpus" else document for document in matutils.Dense2Corpus(COUNTS.T)
+        document[::-1] if corpus == "BleiCorpus" else document
+        for document in gensim.matutils.Dense2Corpus(COUNTS.T)
     ]
-    getattr(corpora, corpus).serialize("corpus.txt", documents)
+    getattr(gensim.corpora, corpus).serialize("corpus.txt", documents)
     assert_array_equal(rows_of("corpus.txt"), COUNTS)
 
 
@@ -124,7 +124,7 @@ def test_json_lines(saved):
 
 
 def test_word_vectors(saved):
-    vectors = KeyedVectors(3)
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(3)
     vectors.add_vectors(
         ['"', "1999", "#", "sum", "a\N{NO-BREAK SPACE}b"], np.arange(15).reshape(5, 3) ** 2 / 4
     )

@@ -14,7 +14,6 @@ import jennrich as jr
 import planted
 from jennrich import SphericalGaussianMixture, _core
 from jennrich.data import Chunk
-from jennrich.models.mixture.many import quick_mixture
 from jennrich.models.mixture.spheres import mixture_of
 from jennrich.models.mixture.truncated import TruncatedModel
 
@@ -168,13 +167,13 @@ def test_rows_without_clusters_are_quantised_as_well_as_by_k_means():
     error = cdist(rows, model.means_, "sqeuclidean").min(axis=1).sum()
     assert error < 1.03 * KMeans(70, n_init=1, random_state=0).fit(rows).inertia_
     assert (model.report_.start, model.report_.searched) == ("fallback", True)
-    assert model.report_.n_passes == model.n_iter_ + 1
+    assert model.report_.n_passes == model.n_iter_ + 2
     assert np.ptp(model.covariances_) == 0
 
 
 def test_a_tolerance_that_is_given_is_kept():
     rows = curved_rows(10_000, 32)
-    with pytest.warns(jr.FitWarning, match="did not converge in 7 passes"):
+    with pytest.warns(jr.FitWarning, match="did not converge in 7 steps"):
         SphericalGaussianMixture(20, tol=0, max_iter=7).fit(rows)
 
 
@@ -184,7 +183,7 @@ def test_threads_and_chunks_change_nothing():
     np.testing.assert_array_equal(one.means_, two.means_)
     streamed = SphericalGaussianMixture(40).fit(lambda: iter(np.array_split(rows, 7)))
     np.testing.assert_allclose(streamed.means_, one.means_, atol=1e-6)
-    assert streamed.report_.n_passes == one.report_.n_passes
+    assert streamed.report_.n_passes == one.report_.n_passes - 1  # its first pass draws the sample too
 
 
 def test_dask_gives_the_same_means():
@@ -237,6 +236,18 @@ def test_too_few_distinct_rows_give_a_warning(n_distinct, variance):
     assert cdist(rows, model.means_).min(axis=1).max() < 1e-6
 
 
-def test_a_quick_mixture_of_a_sample():
-    rows, (_, means, _) = planted.mixture(8000, 20, 50, 14)
-    assert planted.line_up(quick_mixture(Chunk(rows), 50, seed=0).parameters.means, means)[1] < 1.5
+@pytest.mark.parametrize("kind", ["diag", "tied", "auto"])
+def test_many_components_of_another_shape_in_any_units(kind):
+    rows, (_, means, _) = planted.mixture(20_000, 40, 80, 12)
+    units = 10 ** np.random.default_rng(0).uniform(-3, 3, 40)
+    model = jr.GaussianMixture(80, covariance_type=kind).fit(rows * units)
+    assert planted.line_up(model.means_ / units, means)[1] < 1 and model.converged_
+
+
+def test_a_rare_cluster_and_a_gross_value_among_many():
+    rows, (_, means, _) = planted.mixture(200_000, 32, 24, 12)
+    rows[::10_000] = 8 + np.random.default_rng(0).normal(size=(20, 32))
+    rows[1, 1] = 1e30
+    with pytest.warns(jr.FitWarning, match="1 row"):
+        model = jr.SphericalGaussianMixture(25).fit(rows)
+    assert planted.line_up(model.means_, np.vstack([means, np.full(32, 8)]))[1] < 2

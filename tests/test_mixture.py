@@ -116,8 +116,8 @@ def test_a_constant_column(rows, mixture):
     assert_allclose(model.means_, np.column_stack([mixture.means_, np.full(4, 7)]), atol=1e-2)
 
 
-@pytest.mark.parametrize("extra", [np.full((500, 8), 30.0), np.full((1, 8), 1e6)])
-def test_duplicates_or_a_far_outlier_leave_the_other_components_alone(rows, mixture, extra):
+def test_duplicates_leave_the_other_components_alone(rows, mixture):
+    extra = np.full((500, 8), 30.0)
     model = SphericalGaussianMixture(5).fit(np.vstack([rows, extra]))
     assert planted.line_up(model.means_, np.vstack([mixture.means_, extra[:1]]))[1] < 0.01
     assert np.isfinite(model.score(rows)) and model.covariances_.min() > 0

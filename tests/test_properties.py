@@ -100,6 +100,19 @@ def test_any_finite_rows(X, k, refine):
     finite_or_refused(lambda: [jr.Moments(X.shape[1]).update(X).central(3)])
 
 
+@given(
+    arrays(float, st.tuples(st.integers(1, 30), st.integers(1, 5)), elements=FINITE | st.just(np.nan)),
+    st.sampled_from(["auto", 1, 2, 5]),
+    st.sampled_from(["auto", "spherical", "diag", "tied", "full"]),
+)
+def test_any_finite_rows_with_gaps(X, k, kind):
+    def call():
+        model = jr.GaussianMixture(k, covariance_type=kind).fit(X)
+        return model.weights_, model.means_, model.precisions_, model.predict_proba(X), model.score(X)
+
+    finite_or_refused(call)
+
+
 @pytest.mark.parametrize("alpha0", ["auto", 0, 1e-9, 1e5])
 @given(
     X=arrays(

@@ -34,14 +34,14 @@ def test_every_start_has_an_error_of_the_callers_tensor(gaps, nonnegative):
     cp = jr.decompose(T, 3, nonnegative=nonnegative)
     report = cp.report
     assert nonnegative or len(report.starts) > 1
-    assert (report.start, report.relative_error) in report.starts
+    assert (report.start, report.relative_error, "") in report.starts
     errors = np.array([trial.objective for trial in report.starts]) / planted.error(cp.to_tensor(), T)
     assert errors.min() > 0.999 and errors.max() < 1.5
 
 
 def test_a_clean_tensor_needs_one_start_and_no_move():
     report = jr.decompose(planted.tensor((20, 21, 22), 4, 0.05)[0], 4).report
-    assert (report.starts, report.n_moves) == ((("jennrich", report.relative_error),), 0)
+    assert (report.starts, report.n_moves) == ((("jennrich", report.relative_error, ""),), 0)
 
 
 @pytest.mark.parametrize("refine", [False, True])
@@ -125,7 +125,7 @@ def test_a_chosen_rank_at_its_cap():
 
 
 def test_a_mixture_that_needs_no_search(mixture):
-    assert mixture.report_.starts == (("jennrich", mixture.lower_bound_),)
+    assert mixture.report_.starts == (("jennrich", mixture.lower_bound_, ""),)
     assert mixture.report_.n_moves == 0
 
 
@@ -133,7 +133,7 @@ def test_both_starts_of_a_search_are_listed():
     rows, _ = planted.mixture(5000, 10, 4)
     model = SphericalGaussianMixture(4).fit(rows * np.linspace(1, 2, 10))
     assert sorted(trial.start for trial in model.report_.starts) == ["fallback", "jennrich"]
-    assert model.report_.starts[-1] == (model.report_.start, model.lower_bound_)
+    assert model.report_.starts[-1][:2] == (model.report_.start, model.lower_bound_)
 
 
 def test_a_size_that_the_search_found_is_a_fallback():
@@ -147,7 +147,7 @@ def test_a_size_that_the_search_found_is_a_fallback():
 def test_one_component_is_a_fallback(form, refine):
     rows, _ = planted.mixture(2000, 5, 1)
     model = SphericalGaussianMixture(1, refine=refine).fit(form(rows))
-    assert model.converged_ and model.report_.starts == (("fallback", pytest.approx(model.score(rows))),)
+    assert model.converged_ and model.report_.starts == (("fallback", pytest.approx(model.score(rows)), ""),)
 
 
 def test_steps_after_a_search_are_counted():
@@ -218,7 +218,7 @@ def test_a_column_in_other_units(rows):
 def test_topics_grew_from_jennrich_only_if_it_gave_them_all(counts, size, start):
     model = LatentDirichletAllocation(size).fit(counts)
     of_a_word = pytest.approx(model.score(counts) / counts.sum(), abs=0.02)
-    assert (model.report_.start, model.report_.starts) == (start, ((start, of_a_word),))
+    assert (model.report_.start, model.report_.starts) == (start, ((start, of_a_word, ""),))
 
 
 def test_a_falling_likelihood_is_not_convergence(counts, monkeypatch):

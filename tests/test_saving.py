@@ -25,6 +25,8 @@ def test_everything_comes_back_as_it_was(rows, lda, tmp_path):
         jr.CrossMoments((1, 1, 1)),
         jr.SphericalGaussianMixture().fit(frame),
         jr.SphericalGaussianMixture(means_init=rows[:2].tolist()).fit(rows),
+        jr.GaussianMixture().fit(frame),
+        *(jr.GaussianMixture(2, covariance_type=kind).fit(rows) for kind in ("spherical", "tied", "full")),
         jr.SphericalGaussianMixture(4, refine=False).fit(rows),
         lda,
         jr.decompose(planted.tensor((4, 5, 6), 2, kind="complex")[0]),
@@ -53,6 +55,12 @@ def test_files_of_every_format_open_and_can_be_saved_again(root, tmp_path, versi
     topics = load("topics")
     assert [sorted(words) for words in topics.top_words(2)] == [["cat", "dog"], ["oak", "pine"]]
     assert topics.transform([[0, 0, 5, 5]])[0, 1] > 0.9 and topics.tokeniser_["stop_words"] == "english"
+
+
+def test_a_gaussian_mixture_of_format_2_opens(root):
+    model = jr.load(root / "tests/saved/2/gaussian_mixture.npz")
+    rising, falling = model.predict([[0, np.nan], [10, 10]])
+    assert model.covariances_[rising, 0, 1] > 0 > model.covariances_[falling, 0, 1]
 
 
 def test_cross_moments_of_format_2_open(root):

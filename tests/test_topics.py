@@ -183,6 +183,7 @@ def test_pyldavis(counts):
 
 
 def test_gensim_coherence(counts, lda):
+    pytest.importorskip("gensim")
     from gensim.corpora import Dictionary
     from gensim.matutils import Sparse2Corpus
     from gensim.models import CoherenceModel

@@ -1,5 +1,6 @@
 #include "chunk.hpp"
 #include "cp/algebraic/joint.hpp"
+#include "eigen.hpp"
 #include "models/mixture/halves.hpp"
 #include "models/mixture/truncated.hpp"
 #include "moments/slices.hpp"
@@ -12,35 +13,27 @@ py::handle halves_type;
 py::handle slices_type;
 py::handle joint_type;
 
-Mixture spheres_from(py::handle mixture) {
-  Matrix<double> means = owned<double, 2>(mixture.attr("means"));
-  Matrix<double> variances = owned<double, 2>(mixture.attr("dispersions"));
-  const Vector<double> weights = owned<double, 1>(mixture.attr("weights"));
-  return {Eigen::Map<const Col<double>>(weights.data(), weights.size()),
-          {as_eigen(means), as_eigen(variances)}};
-}
-
 py::object expect(py::handle mixture, py::handle chunk, py::handle known, bool rank) {
   Lender lender;
   Matrix<std::int32_t> ranked({rank ? Index(py::len(chunk.attr("rows"))) : 0, kShortlist});
   const Expectation expected =
-      unlocked(truncated_expectation, spheres_from(mixture), dense_chunk(lender, chunk),
+      unlocked(truncated_expectation, mixture_from(mixture), dense_chunk(lender, chunk),
                lender.view<std::int32_t, 2>(known), rank ? ranked.data() : nullptr, execution_for(chunk));
   return truncated_type("log_likelihood"_a = expected.log_likelihood,
-                        "counts"_a = to_numpy(to_vector(expected.statistics.counts)),
-                        "sums"_a = to_numpy(to_vector(expected.statistics.sums)),
+                        "counts"_a = copy_to_numpy(expected.statistics.counts),
+                        "sums"_a = copy_to_numpy(expected.statistics.sums), "misfit"_a = expected.misfit,
                         "shortlists"_a = to_numpy(std::move(ranked)));
 }
 
 py::object halve(py::handle mixture, py::handle chunk, py::handle labels, Index least_rows) {
   Lender lender;
   const Halves halves =
-      unlocked(halve_components, spheres_from(mixture).components, dense_chunk(lender, chunk),
+      unlocked(halve_components, mixture_from(mixture).components, dense_chunk(lender, chunk),
                lender.view<std::int32_t, 1>(labels), least_rows, execution_for(chunk));
   return halves_type("first_means"_a = to_numpy(to_matrix(halves.first_means)),
                      "second_means"_a = to_numpy(to_matrix(halves.second_means)),
                      "variances"_a = to_numpy(to_matrix(halves.variances)),
-                     "fractions"_a = to_numpy(to_vector(halves.fractions)));
+                     "fractions"_a = copy_to_numpy(halves.fractions));
 }
 
 py::object slices_of(py::handle origin, double scale, py::handle basis, py::handle mixes, py::handle chunk) {
@@ -61,7 +54,8 @@ py::object diagonalise(py::handle slices, std::uint64_t seed, int n_threads) {
 }  // namespace
 
 void bind_many_components(py::module_& module) {
-  truncated_type = define_struct(module, "Truncated", {"log_likelihood", "counts", "sums", "shortlists"});
+  truncated_type =
+      define_struct(module, "Truncated", {"log_likelihood", "counts", "sums", "misfit", "shortlists"});
   halves_type = define_struct(module, "Halves", {"first_means", "second_means", "variances", "fractions"});
   slices_type = define_struct(module, "Slices", {"slices", "with_outside"});
   joint_type = define_struct(module, "JointEigenvectors", {"vectors", "residual", "n_iter", "converged"});

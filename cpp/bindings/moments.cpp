@@ -59,7 +59,8 @@ void update(Accumulator& moments, py::handle values, py::handle row_weights, Ind
   try {
     unlocked([&] { moments.update(rows, weights, interruptible(n_threads)); });
   } catch (const std::invalid_argument&) {
-    unlocked(check_finite, rows, first_row);  // names the row by its place in the whole source
+    unlocked(check_finite, rows, first_row,
+             Gaps::kRefused);  // names the row by its place in the whole source
     throw;
   }
 }

@@ -3,6 +3,7 @@ add_executable(jennrich_tests
   cp_engine.cpp
   cross_moments.cpp
   decompose.cpp
+  gaussians.cpp
   kernels.cpp
   main.cpp
   mixture.cpp

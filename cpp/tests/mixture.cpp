@@ -42,7 +42,7 @@ Mixture spheres_at(const RowMat<double>& means) {
 }
 
 Mixture fitted(const Family& family, const Mixture& start, const RowMat<double>& rows) {
-  return fit_mixture(family, start, chunk_of(rows), 50, 1e-5, kThreeThreads).last.mixture;
+  return fit_mixture(family, start, chunk_of(rows), {50, 1e-5}, kThreeThreads).last.parameters;
 }
 
 Mixture split_one(const Family& family, const Mixture& mixture, const RowMat<double>& rows,
@@ -70,11 +70,11 @@ TEST(scatters_merge_to_the_central_sums_at_any_offset) {
   for (const Products products : {Products::kAll, Products::kDiagonal}) {
     const auto part = [&](Index first, Index count) {
       const Chunk chunk{view_of(rows.middleRows(first, count)), {weights.data() + first, {count}, {1}}};
-      return scatter(chunk, products, kThreeThreads);
+      return scatter(chunk, products, Precision::kDouble, Gaps::kRefused, kThreeThreads);
     };
     Scatter all = centred(merged(part(0, 100), part(100, kRows - 100)));
     CHECK(std::abs(all.weight - weights.sum()) < 1e-8);
-    CHECK(std::abs(all.squared_weight - weights.squaredNorm()) < 1e-8);
+    CHECK(std::abs(all.weight_norm - weights.norm()) < 1e-8);
     CHECK(std::abs(all.pivot(2) - 1e8 - mean[2]) < 1e-7);
     CHECK(distance(all.squares, Col<double>(expected.diagonal())) < 1e-8);
     CHECK(products == Products::kDiagonal || distance(all.products, expected) < 1e-8);
@@ -182,8 +182,8 @@ TEST(another_family_is_fitted_and_searched_by_the_same_code) {
   CHECK(is_near(one.components.means, rows.colwise().mean(), 1e-10));
 
   const Mixture halves = split_one(poisson, one, rows, kThreeThreads);
-  const MixtureRun run = fit_mixture(poisson, halves, chunk_of(rows), 50, 1e-8, kThreeThreads);
-  const Mixture& two = run.last.mixture;
+  const MixtureRun run = fit_mixture(poisson, halves, chunk_of(rows), {50, 1e-8}, kThreeThreads);
+  const Mixture& two = run.last.parameters;
   CHECK(run.convergence.converged && has_means(two, rates, 0.15));
   CHECK(std::abs(two.weights.minCoeff() - 0.25) < 0.01);
   const double log_likelihood = expectation(poisson, two, chunk_of(rows), kOneThread).log_likelihood;

@@ -28,7 +28,7 @@ class PoissonScorer : public Scorer<double> {
     }
   }
 
-  void add(const ScoredPanel<double>& panel, PanelView<const double> responsibilities,
+  void add(ScoredPanel<double>& panel, PanelView<const double> responsibilities,
            double* sums) const override {
     kernels<double>().add_pairs(responsibilities, panel.rows.with_ones(), /*upper=*/false, sums);
   }
@@ -78,10 +78,12 @@ class Poisson : public Family {
 
   std::optional<Split> split(const Components& components, Index j, const Chunk& chunk,
                              const std::vector<Index>& members, Random& random) const override {
-    const std::optional<Bisection> cut = bisect(chunk, members, components.means.row(j), 1, random);
+    const Cluster cluster(chunk, members, components.means.row(j),
+                          Eigen::ArrayXd::Ones(components.means.cols()));
+    const std::optional<Bisection> cut = cluster.cut(cluster.along_widest_direction(random));
     if (!cut) return std::nullopt;
     const Components halves = with_rates(cut->means);
-    return Split{halves, cut->fraction, merge_loss(halves, 0, 1, cut->fraction), cut->between};
+    return Split{halves, cut->fraction, merge_loss(halves, 0, 1, cut->fraction), cut->between.squaredNorm()};
   }
 
   void merge(Components& components, Index i, Index j, double fraction) const override {

@@ -15,7 +15,7 @@ from .whitening import Whitening, whiten
 
 if TYPE_CHECKING:
     from .data.files import read
-    from .models.mixture import SphericalGaussianMixture
+    from .models.mixture import GaussianMixture, SphericalGaussianMixture
     from .models.topics import LatentDirichletAllocation
     from .saving import load, save
 
@@ -34,6 +34,7 @@ __all__ = [
     "CrossMoments",
     "Decomposition",
     "FitWarning",
+    "GaussianMixture",
     "LatentDirichletAllocation",
     "Moments",
     "SphericalGaussianMixture",

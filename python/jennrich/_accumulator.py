@@ -69,7 +69,7 @@ class Accumulator(ABC, Generic[Second]):
             return self
         source = open_source(data, DENSE, sample_weight, self.n_threads, self.verbose, one_pass=True)
         source.expect(self.n_features, self.feature_names, self._KIND)
-        added: Any = source.reduce(partial(_moments_of, self._factory()), _merged, empty=None)
+        added: Any = source.reduce(partial(_moments_of, self._factory()), merged, empty=None)
         if added is not None:
             added.feature_names = source.columns
             self.merge(added)
@@ -151,6 +151,6 @@ def _moments_of(make: Callable[[], Accumulator[Second]], chunk: Chunk) -> Accumu
     return moments
 
 
-def _merged(a: Accumulator[Second], b: Accumulator[Second]) -> Accumulator[Second]:
+def merged(a: Accumulator[Second], b: Accumulator[Second]) -> Accumulator[Second]:
     """A new object, since a cluster may need `a` again."""
     return a._factory()().merge(a).merge(b)

@@ -230,6 +230,8 @@ REPORT = {
     "converged": Flag(),
     "start": _START,
     "n_iter": Integer(),
-    "starts": ListOf(Record({"start": _START, "objective": Figure()}, StartTrial)),
+    "starts": ListOf(
+        Record({"start": _START, "objective": Figure(), "method": Text()}, StartTrial, ("method",))
+    ),
     "n_moves": optional(Integer()),
 }

@@ -71,15 +71,21 @@ def spectrum(result: Any) -> Any:
 
 
 def mixture(model: Any, X: ArrayLike | None = None) -> Any:
-    """The components, as circles of two deviations, in the plane where their means spread most.
+    """The components, as ellipses of two deviations, in the plane where their means spread most.
 
-    Rows of `X` are coloured by component. Of many rows, an evenly spaced 20,000 are shown.
+    Unless they are spherical, each column is measured in its deviation within the components. Rows of `X` are
+    coloured by component. Of many rows, an evenly spaced 20,000 are shown, and a row with a gap is not.
     """
+    from .models.mixture import shapes
+
+    kind = model._kind
     centre = model.weights_ @ model.means_
     offsets = model.means_ - centre
-    weighted = offsets * np.sqrt(model.weights_)[:, None]
+    units = np.sqrt(model.weights_ @ shapes.variances_of(kind, model.covariances_, offsets.shape))
+    units = np.ones_like(units) if kind == "spherical" else units
+    weighted = offsets / units * np.sqrt(model.weights_)[:, None]
     _, _, axes = np.linalg.svd(weighted, full_matrices=len(offsets) < 2)
-    directions = axes[:2]
+    directions = axes[:2] / units
     plane = np.zeros((len(centre), 2))
     plane[:, : len(directions)] = directions.T
     figure, (panel,) = _grid(1, 1, 6, 6)
@@ -97,10 +103,13 @@ def mixture(model: Any, X: ArrayLike | None = None) -> Any:
             alpha=0.4,
             linewidths=0,
         )
-    circle = np.exp(1j * np.linspace(0, 2 * np.pi, 80))
-    for j, ((x, y), variance) in enumerate(zip(offsets @ plane, model.covariances_, strict=True)):
-        outline = x + 1j * y + 2 * np.sqrt(variance) * circle
-        panel.plot(outline.real, outline.imag, color=f"C{j % 10}")
+    angles = np.linspace(0, 2 * np.pi, 80)
+    roots = shapes.covariance_roots(kind, model.covariances_, len(offsets))
+    for j, ((x, y), root) in enumerate(zip(offsets @ plane, roots, strict=True)):
+        in_plane = plane.T @ root if np.ndim(root) == 2 else plane.T * root
+        variances, principal = np.linalg.eigh(in_plane @ in_plane.T)
+        outline = 2 * principal * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
+        panel.plot(x + outline[0], y + outline[1], color=f"C{j % 10}")
         panel.text(x, y, str(j), ha="center", va="center", weight="bold")
     panel.set(xlabel="first direction of the means", ylabel="second direction")
     panel.set_aspect("equal")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Start: TypeAlias = Literal["jennrich", "fallback", "given"]
+CovarianceType: TypeAlias = Literal["spherical", "diag", "tied", "full"]
 
 
 class FitWarning(UserWarning):
@@ -16,7 +17,8 @@ def _show(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if hasattr(value, "_fields"):
-        return ", ".join(f"{name} {_show(part)}" for name, part in value._asdict().items())
+        parts = value._asdict().items()
+        return ", ".join(f"{name} {_show(part)}" for name, part in parts if part not in (None, ""))
     if isinstance(value, tuple) and isinstance(value[0], tuple):
         return "\n".join(map(_show, value))
     if isinstance(value, tuple):
@@ -29,10 +31,12 @@ class StartTrial(NamedTuple):
     Attributes:
         objective: What the start had reached when it was dropped, or at the end: a tensor's relative error,
             or the mean log-likelihood of a row or a word. NaN if it was never measured.
+        method: How the start was made, where several ways compete.
     """
 
     start: Start
     objective: float
+    method: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,12 @@ class SizeTrial(NamedTuple):
     bic: float
 
 
+class IclTrial(NamedTuple):
+    covariance_type: CovarianceType
+    n_components: int
+    icl: float
+
+
 @dataclass(frozen=True)
 class MixtureReport(Report):
     """
@@ -105,9 +115,11 @@ class MixtureReport(Report):
         n_passes: How often the `n_rows` rows were read.
         eigengap: The covariance's eigenvalue k - 1 over the next. Near 1, the moments cannot see k means.
         anisotropy: The largest variance within clusters over the mean one. Near 1 they are spherical.
-        searched: Whether the spherical model failed its checks, so that other starts and moves were tried.
-        spectrum: The covariance's leading eigenvalues.
+        searched: Whether the first start left doubt, so that other starts or moves were tried.
+        spectrum: The leading eigenvalues of the covariance for spheres, and otherwise of the correlations.
         size_trials: With `n_components="auto"`, the sizes tried and their BIC on the search's sample.
+        icl_trials: Where the ICL chose the size or the type, its best value for each pair that was tried.
+        n_set_aside: The rows with gross values, which had no part in the fit.
     """
 
     n_rows: int
@@ -117,6 +129,8 @@ class MixtureReport(Report):
     searched: bool
     spectrum: tuple[float, ...]
     size_trials: tuple[SizeTrial, ...] = ()
+    icl_trials: tuple[IclTrial, ...] = ()
+    n_set_aside: int = 0
 
 
 @dataclass(frozen=True)

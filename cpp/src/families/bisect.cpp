@@ -11,81 +11,92 @@ constexpr int kTwoMeansSteps = 4;
 // A part of a sum over thousands of rows that may be nothing but its rounding.
 constexpr double kNegligible = 4096 * std::numeric_limits<double>::epsilon();
 
-// Rows about their own mean, each times the root of its weight.
-struct Cluster {
-  Mat<double> rows;
-  Col<double> roots;
-  Eigen::RowVectorXd mean;
-};
-
-Cluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& centre,
-               double scale) {
-  const Index count = static_cast<Index>(members.size());
-  Cluster cluster{Mat<double>(count, centre.size()), Col<double>::Ones(count), {}};
-  std::visit(
-      [&](const auto& view) {
-        for (Index f = 0; f < centre.size(); ++f) {
-          for (Index n = 0; n < count; ++n) cluster.rows(n, f) = (view(members[n], f) - centre[f]) * scale;
-        }
-      },
-      chunk.rows);
-  if (chunk.is_weighted()) {
-    for (Index n = 0; n < count; ++n) cluster.roots[n] = std::sqrt(chunk.weights(members[n]));
-  }
-  const Col<double> fractions = cluster.roots.cwiseAbs2() / cluster.roots.squaredNorm();
-  const Eigen::RowVectorXd offset = product(nullptr, fractions.transpose(), cluster.rows);
-  cluster.rows = cluster.roots.asDiagonal() * (cluster.rows.rowwise() - offset);
-  cluster.mean = centre + offset / scale;
-  return cluster;
-}
-
-// Where each row lies along the widest direction, which power iteration finds.
-Eigen::ArrayXd principal_positions(const Cluster& cluster, Random& random) {
-  Mat<double> along = random_matrix<double>(cluster.rows.rows(), 1, random);
-  for (int step = 0; step < kPowerSteps; ++step) {
-    const Mat<double> direction = product(nullptr, cluster.rows.transpose(), along).normalized();
-    along = product(nullptr, cluster.rows, direction);
-  }
-  return along.array() / cluster.roots.array();
-}
-
-// 2-means on a line, for positions whose mean is zero.
-double two_means_threshold(const Eigen::ArrayXd& positions, const Eigen::ArrayXd& weights) {
+double two_means_threshold(const Eigen::ArrayXd& positions, const Eigen::ArrayXd& shares) {
   double threshold = 0;
   for (int step = 0; step < kTwoMeansSteps; ++step) {
-    const Eigen::ArrayXd above = (positions > threshold).select(weights, 0);
-    const double upper_weight = above.sum();
-    const double lower_weight = weights.sum() - upper_weight;
-    if (!(upper_weight > 0 && lower_weight > 0)) break;
-    const double moment = (above * positions).sum();
-    threshold = (moment / upper_weight - moment / lower_weight) / 2;
+    double upper_share = 0;
+    double moment = 0;
+    for (Index n = 0; n < positions.size(); ++n) {
+      const double share = shares[n] * (positions[n] > threshold);
+      upper_share += share;
+      moment += share * positions[n];
+    }
+    if (!(upper_share > 0 && upper_share < 1)) break;
+    threshold = (moment / upper_share - moment / (1 - upper_share)) / 2;
   }
   return threshold;
 }
 
 }  // namespace
 
-std::optional<Bisection> bisect(const Chunk& chunk, const std::vector<Index>& members,
-                                const Eigen::RowVectorXd& centre, double unit, Random& random) {
-  const Cluster cluster = gather(chunk, members, centre, 1 / unit);
-  const Eigen::ArrayXd weights = cluster.roots.cwiseAbs2();
-  const Eigen::ArrayXd positions = principal_positions(cluster, random);
-  const Eigen::ArrayXd is_upper = (positions > two_means_threshold(positions, weights)).cast<double>();
+Cluster::Cluster(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& centre,
+                 const Eigen::ArrayXd& units)
+    : rows_(static_cast<Index>(members.size()), centre.size()), shares_(rows_.rows()), units_(units) {
+  const auto gather = [&](const auto& view) {
+    for (Index f = 0; f < rows_.cols(); ++f) {
+      const double scale = 1 / units[f];
+      for (Index n = 0; n < rows_.rows(); ++n) {
+        const double value = (view(members[n], f) - centre[f]) * scale;
+        rows_(n, f) = std::isnan(value) ? 0 : value;
+      }
+    }
+  };
+  std::visit(gather, chunk.rows);
+  for (Index n = 0; n < rows_.rows(); ++n) shares_[n] = chunk.weight(members[n]);
+  shares_ /= shares_.sum();
+  roots_ = shares_.sqrt().max(std::numeric_limits<double>::min());
 
-  const double weight = weights.sum();
-  const double total = cluster.rows.squaredNorm() / weight;
-  const double fraction = (is_upper * weights).sum() / weight;
-  const bool has_spread = total > kNegligible * centre.size();
-  const bool has_two_sides = fraction > kNegligible && fraction < 1 - kNegligible;
-  if (!has_spread || !has_two_sides) return std::nullopt;
+  const Eigen::RowVectorXd offset = product(nullptr, shares_.matrix().eval().transpose(), rows_);
+  rows_ = roots_.matrix().asDiagonal() * (rows_.rowwise() - offset);
+  mean_ = centre + offset.cwiseProduct(units.matrix().transpose());
+}
+
+bool Cluster::has_spread() const { return rows_.squaredNorm() > kNegligible * rows_.cols(); }
+
+Eigen::ArrayXd Cluster::positions_along(const Col<double>& direction) const {
+  return product(nullptr, rows_, direction).array() / roots_;
+}
+
+Eigen::ArrayXd Cluster::along_widest_direction(Random& random) const {
+  Mat<double> along = random_matrix<double>(rows_.rows(), 1, random);
+  for (int step = 0; step < kPowerSteps; ++step) {
+    const Mat<double> direction = product(nullptr, rows_.transpose(), along).normalized();
+    along = product(nullptr, rows_, direction);
+  }
+  return along.array() / roots_;
+}
+
+// Kurtosis less the squared skewness is 3 for a Gaussian, and 1 only for two points (Pearson).
+Eigen::ArrayXd Cluster::along_most_bimodal_column(const Eigen::ArrayX<bool>& is_eligible) const {
+  const Eigen::ArrayXd inverse_roots = roots_.inverse();
+  Eigen::ArrayXd values(rows_.rows());
+  Index best = 0;
+  double least = HUGE_VAL;
+  for (Index f = 0; f < rows_.cols(); ++f) {
+    const double variance = rows_.col(f).squaredNorm();
+    if (!is_eligible[f] || variance < kNegligible) continue;
+    values = rows_.col(f).array() * inverse_roots / std::sqrt(variance);
+    const double skewness = (shares_ * values.cube()).sum();
+    const double excess = (shares_ * values.square().square()).sum() - skewness * skewness;
+    if (excess >= least) continue;
+    best = f;
+    least = excess;
+  }
+  return rows_.col(best).array() * inverse_roots;
+}
+
+std::optional<Bisection> Cluster::cut(const Eigen::ArrayXd& positions) const {
+  const double threshold = two_means_threshold(positions, shares_);
+  const Col<double> upper_roots = (positions > threshold).cast<double>() * roots_;
+  const double fraction = upper_roots.squaredNorm();
+  if (!(fraction > kNegligible && fraction < 1 - kNegligible)) return std::nullopt;
 
   // The halves' first moments about the mean are opposite.
-  const Col<double> upper_roots = is_upper * cluster.roots.array();
-  const Eigen::RowVectorXd moment = product(nullptr, upper_roots.transpose(), cluster.rows) / weight;
-  RowMat<double> means(2, centre.size());
-  means.row(0) = cluster.mean + unit / fraction * moment;
-  means.row(1) = cluster.mean - unit / (1 - fraction) * moment;
-  return Bisection{means, fraction, total, moment.squaredNorm() / (fraction * (1 - fraction))};
+  const Col<double> moment = product(nullptr, rows_.transpose(), upper_roots);
+  RowMat<double> means(2, mean_.size());
+  means.row(0) = mean_ + (moment.array() * units_ / fraction).matrix().transpose();
+  means.row(1) = mean_ - (moment.array() * units_ / (1 - fraction)).matrix().transpose();
+  return Bisection{means, fraction, moment / std::sqrt(fraction * (1 - fraction))};
 }
 
 }  // namespace jennrich

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "families/bisect.hpp"
+#include "families/members.hpp"
 #include "linalg/matrix.hpp"
 #include "moments/chunk.hpp"
 #include "moments/panel.hpp"
@@ -32,6 +34,7 @@ struct Statistics {
 
   /// A count below this is lost in the rounding of the total: the component is empty.
   double least_count() const { return 4 * std::numeric_limits<double>::epsilon() * counts.sum(); }
+  bool is_empty(Index j) const { return counts[j] < least_count(); }
   /// Counts that are safe to divide by.
   Eigen::ArrayXd positive_counts() const { return counts.array().max(least_count()); }
 };
@@ -41,13 +44,20 @@ inline Eigen::ArrayXd log_weights(const Col<double>& weights) {
   return weights.array().max(std::numeric_limits<double>::min()).log();
 }
 
+inline Index heaviest_of(const Col<double>& weights) {
+  Index heaviest = 0;
+  weights.maxCoeff(&heaviest);
+  return heaviest;
+}
+
 /// What a pass must provide for a scorer.
 struct ScorerNeeds {
   Index n_components;
   Index n_features;  ///< Of `ScoredPanel::rows`.
   Index n_scratch;   ///< The features of `ScoredPanel::scratch`.
   Index n_sums;
-  double cost_per_row;  ///< In multiply-adds.
+  double cost_per_row;   ///< In multiply-adds.
+  Index n_weighted = 0;  ///< The features of `ScoredPanel::weighted`.
 };
 
 /// Whether a pass goes on to add the rows that it has scored.
@@ -57,9 +67,18 @@ enum class Purpose { kScores, kSums };
 template <class T>
 struct ScoredPanel {
   Purpose purpose;
+  const Rows* source = nullptr;
+  Index first = 0;  ///< The place of the rows in `source`.
+  bool has_gaps = false;
   Panel<T> rows;
-  Panel<T> scratch;
+  Panel<T> weights;
   Panel<T> scores;  ///< A feature for each component.
+
+  // For the scorer's own use.
+  Panel<T> scratch;
+  Panel<T> weighted;
+  Panel<T> member_weights;
+  Members members;
 
   /// The scores are swept several times, so a panel is also kept short enough for the first-level cache.
   static Index capacity_for(const ScorerNeeds& needs) {
@@ -71,8 +90,28 @@ struct ScoredPanel {
   ScoredPanel(const ScorerNeeds& needs, Index capacity, Purpose for_what)
       : purpose(for_what),
         rows(needs.n_features, capacity),
+        weights(1, capacity),
+        scores(needs.n_components, capacity),
         scratch(needs.n_scratch, capacity),
-        scores(needs.n_components, capacity) {}
+        weighted(needs.n_weighted, capacity),
+        member_weights(1, capacity),
+        members(capacity) {}
+
+  void load(const Rows& from, Index first_row, Index count, const double* origin, double scale = 1) {
+    source = &from;
+    first = first_row;
+    rows.load(from, first_row, count, origin, scale);
+  }
+
+  /// A gap makes each of its row's scores NaN, so looking for them costs next to nothing.
+  bool find_gaps() {
+    return has_gaps = std::isnan(kernels<T>().sum_of_squares(scores.feature(0), rows.count()));
+  }
+
+  const Members& members_of(PanelView<const T> responsibilities, Index j) {
+    members.select(responsibilities.data + j * responsibilities.stride, weights.feature(0), rows.count());
+    return members;
+  }
 
   /// A panel that kernels have written to, at the length of `rows`.
   PanelView<const T> written(const Panel<T>& panel) const {
@@ -91,7 +130,7 @@ class Scorer {
   virtual ScorerNeeds needs() const = 0;
 
   /// Loads `count` rows, and sets scores[j, n] = log(weight[j] * density[j](x[n])) - log_constant().
-  /// A row's scores are finite unless it must be refused.
+  /// A row's scores are finite unless it must be refused, or is too far away to be measured.
   virtual void score(const Rows& rows, Index first, Index count, ScoredPanel<T>& panel) const = 0;
 
   /// What every score leaves out, so that it keeps its digits for what differs.
@@ -99,7 +138,7 @@ class Scorer {
 
   /// Adds the rows of a panel that was scored for kSums to `sums`. The responsibilities are zero in the
   /// padding.
-  virtual void add(const ScoredPanel<T>& panel, PanelView<const T> responsibilities, double* sums) const = 0;
+  virtual void add(ScoredPanel<T>& panel, PanelView<const T> responsibilities, double* sums) const = 0;
 
   /// From the total of all `sums`.
   virtual Statistics statistics(const Col<double>& sums) const = 0;
@@ -117,26 +156,35 @@ struct Split {
   double fraction;   ///< Of the rows' weight, in the first half.
   double gain;       ///< In mean log density, beyond what cutting a true member of the family gives.
   double narrowing;  ///< By how much the halves' variance is less than the whole's.
+
+  double net_gain() const { return gain - label_entropy(fraction); }
 };
+
+using Mask = Eigen::ArrayX<bool>;
 
 /// Components without the boundless reward for shrinking onto a point.
 struct Widened {
   Components components;
   Col<double> rewards;  ///< For each component: the mean log density that its collapse had earned.
+  Mask is_point = Mask::Constant(rewards.size(), false);  ///< Whether it had collapsed in every column.
 };
-
-using Mask = Eigen::ArrayX<bool>;
 
 /// Unless said otherwise, `weights` are the components' parts of the rows, and sum to 1.
 class Family {
  public:
   virtual ~Family() = default;
 
+  /// Whether a NaN stands for a cell that is missing.
+  virtual Gaps gaps() const { return Gaps::kRefused; }
+
   /// Throws unless these are components of this family. Returns the width of the rows that they score.
   virtual Index check(const Components& components) const = 0;
 
   /// The free parameters of that many components.
   virtual Index n_parameters(Index n_components, Index n_features) const = 0;
+
+  /// Fewer rows than this say nothing of a component's spread.
+  virtual Index least_rows(Index /*n_features*/) const { return 3; }
 
   /// A model that weighs the components anew for each row, as a Markov chain does, gives weights of 1.
   virtual std::unique_ptr<Scorer<double>> scorer(const Components& components,
@@ -145,6 +193,11 @@ class Family {
   /// The same in single precision, which is twice as fast. Null where that would lose too much.
   virtual std::unique_ptr<Scorer<float>> float_scorer(const Components&, const Col<double>&) const {
     return nullptr;
+  }
+
+  /// A log density below which no row of such a mixture would be expected.
+  virtual double least_plausible(const Components&, const Col<double>& /*weights*/) const {
+    return -HUGE_VAL;
   }
 
   /// The components that best explain statistics which were taken with `components`.
@@ -159,6 +212,10 @@ class Family {
 
   /// The mean log density that the pair's rows would lose by `merge`.
   virtual double merge_loss(const Components& components, Index i, Index j, double fraction) const = 0;
+
+  /// Adjusts what is tied, after components have been split or merged.
+  virtual void retie(const Components& /*before*/, const Col<double>& /*weights_before*/,
+                     Components& /*after*/, const Col<double>& /*weights_after*/) const {}
 
   /// Only a family whose density has no bound needs this. `has_few_rows` marks components too small to trust.
   virtual Widened widen_collapsed(const Components& components, const Col<double>& /*weights*/,

@@ -6,18 +6,6 @@
 namespace jennrich {
 namespace {
 
-constexpr double kLog2Pi = 1.8378770664093454836;
-// A float resolves a deviation to four digits while the means span at most a thousand of them.
-constexpr double kFloatVarianceRange = 1e6;
-// A variance is a difference of sums that may be floats. This part of those is their rounding.
-constexpr double kSumsRounding = std::numeric_limits<float>::epsilon();
-// The floor, as a part of the pooled variance, so that it means the same in any unit.
-constexpr double kRelativeFloor = 1e-10;
-// Within this factor of the floor, a variance is the floor's doing and not the data's.
-constexpr double kNearFloor = 100;
-// Halves that are two points would have no variance, and an infinite gain.
-constexpr double kLeastRemainingVariance = 1e-9;
-
 Eigen::Map<const Eigen::ArrayXd> variances_of(const Components& components) {
   return {components.dispersions.data(), components.size()};
 }
@@ -29,8 +17,7 @@ class SphericalScorer : public Scorer<T> {
  public:
   SphericalScorer(const Components& components, const Col<double>& weights)
       : k_(components.size()), d_(components.means.cols()) {
-    Index heaviest = 0;
-    weights.maxCoeff(&heaviest);
+    const Index heaviest = heaviest_of(weights);
     const double unit = variances_of(components)[heaviest];
     const Eigen::ArrayXd variances = variances_of(components) / unit;
     origin_ = components.means.row(heaviest);
@@ -49,7 +36,7 @@ class SphericalScorer : public Scorer<T> {
   }
 
   void score(const Rows& rows, Index first, Index count, ScoredPanel<T>& panel) const override {
-    panel.rows.load(rows, first, count, origin_.data(), scale_);
+    panel.load(rows, first, count, origin_.data(), scale_);
     const Spheres<T> spheres{k_, means_.data(), offsets_.data(), slopes_.data()};
     T* distances = panel.purpose == Purpose::kSums ? panel.scratch.feature(0) : nullptr;
     family_kernels<T>().score_spheres(panel.rows.view(), spheres, distances, panel.scores.feature(0));
@@ -58,7 +45,7 @@ class SphericalScorer : public Scorer<T> {
   double log_constant() const override { return log_constant_; }
 
   // For each component the sums of (1, x), and then for each the sum of squared distances.
-  void add(const ScoredPanel<T>& panel, PanelView<const T> responsibilities, double* sums) const override {
+  void add(ScoredPanel<T>& panel, PanelView<const T> responsibilities, double* sums) const override {
     kernels<T>().add_pairs(responsibilities, panel.rows.with_ones(), /*upper=*/false, sums);
     kernels<T>().add_row_dots(responsibilities, panel.written(panel.scratch), sums + n_pairs());
   }
@@ -122,8 +109,9 @@ std::unique_ptr<Scorer<float>> Spherical::float_scorer(const Components& compone
   return std::make_unique<SphericalScorer<float>>(components, weights);
 }
 
-double Spherical::variance_floor(double pooled_variance) const {
-  return std::max(kRelativeFloor * pooled_variance, least_variance_);
+double Spherical::least_plausible(const Components& components, const Col<double>& weights) const {
+  const Index d = components.means.cols();
+  return least_plausible_gaussian(weights, d * variances_of(components).log(), d);
 }
 
 Maximised Spherical::maximise(const Components& components, const Statistics& statistics) const {
@@ -143,7 +131,7 @@ Maximised Spherical::maximise(const Components& components, const Statistics& st
   const double pooled = (counts / counts.sum() * about_new).sum();
   Eigen::ArrayXd variances = (statistics.counts.array() < statistics.least_count()).select(pooled, about_new);
   if (shared_) variances.setConstant(pooled);
-  variances = variances.max(variance_floor(pooled));
+  variances = variances.max(std::max(kRelativeFloor * pooled, least_variance_));
 
   const auto old = variances_of(components);
   const Eigen::ArrayXd gains = d / 2.0 * ((old / variances).log() + about_old / old - about_new / variances);
@@ -153,16 +141,19 @@ Maximised Spherical::maximise(const Components& components, const Statistics& st
 std::optional<Split> Spherical::split(const Components& components, Index j, const Chunk& chunk,
                                       const std::vector<Index>& members, Random& random) const {
   const double variance = variances_of(components)[j];
-  const std::optional<Bisection> cut =
-      bisect(chunk, members, components.means.row(j), std::sqrt(variance), random);
+  const Index d = components.means.cols();
+  const Cluster cluster(chunk, members, components.means.row(j),
+                        Eigen::ArrayXd::Constant(d, std::sqrt(variance)));
+  if (!cluster.has_spread()) return std::nullopt;
+  const std::optional<Bisection> cut = cluster.cut(cluster.along_widest_direction(random));
   if (!cut) return std::nullopt;
 
-  const double d = components.means.cols();
-  const double remaining = std::max(cut->total - cut->between, kLeastRemainingVariance * cut->total);
+  const double total = cluster.scaled_rows().squaredNorm();
+  const double remaining = std::max(total - cut->between.squaredNorm(), kLeastRemainingVariance * total);
   const double half_variance = remaining / d * variance;
-  // Halving a true Gaussian explains 2 / pi of one direction's variance, and spends a bit on the label.
-  const double by_chance = -d / 2 * std::log(1 - 2 / (EIGEN_PI * d)) - std::log(2.0);
-  const double gain = d / 2 * std::log(cut->total / remaining) - by_chance;
+  // Halving a true Gaussian explains part of one direction's variance, and spends a bit on the label.
+  const double by_chance = -d / 2.0 * std::log(1 - kExplainedByChance / d) - std::log(2.0);
+  const double gain = d / 2.0 * std::log(total / remaining) - by_chance;
   const Components halves{cut->means, RowMat<double>::Constant(2, 1, half_variance)};
   return Split{halves, cut->fraction, gain, variance - half_variance};
 }
@@ -184,10 +175,10 @@ Widened Spherical::widen_collapsed(const Components& components, const Col<doubl
                                    const Mask& has_few_rows) const {
   const auto variances = variances_of(components);
   const double pooled = weights.dot(variances.matrix());
-  const Mask is_collapsed = has_few_rows || variances <= kNearFloor * variance_floor(pooled);
-  const Eigen::ArrayXd widened = is_collapsed.select(pooled, variances);
+  const Mask is_point = variances <= kCollapsed * pooled;
+  const Eigen::ArrayXd widened = (has_few_rows || is_point).select(pooled, variances);
   const Eigen::ArrayXd rewards = components.means.cols() / 2.0 * (widened / variances).max(1.0).log();
-  return {{components.means, widened.matrix()}, rewards};
+  return {{components.means, widened.matrix()}, rewards, is_point};
 }
 
 }  // namespace jennrich

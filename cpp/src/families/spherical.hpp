@@ -1,6 +1,6 @@
 #pragma once
 
-#include "families/family.hpp"
+#include "families/gaussian.hpp"
 
 namespace jennrich {
 
@@ -16,6 +16,7 @@ class Spherical : public Family {
                                          const Col<double>& weights) const override;
   std::unique_ptr<Scorer<float>> float_scorer(const Components& components,
                                               const Col<double>& weights) const override;
+  double least_plausible(const Components& components, const Col<double>& weights) const override;
   Maximised maximise(const Components& components, const Statistics& statistics) const override;
   std::optional<Split> split(const Components& components, Index j, const Chunk& chunk,
                              const std::vector<Index>& members, Random& random) const override;
@@ -25,8 +26,6 @@ class Spherical : public Family {
                           const Mask& has_few_rows) const override;
 
  private:
-  double variance_floor(double pooled_variance) const;
-
   bool shared_;
   double least_variance_;
 };

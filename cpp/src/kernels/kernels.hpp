@@ -56,6 +56,8 @@ struct Kernels {
   void (*weigh)(PanelView<const T> panel, const T* weights, T* out);
   /// out[n] = the squared norm of observation n.
   void (*squared_norms)(PanelView<const T> panel, T* out);
+  /// Lowers lowest[f] and raises highest[f] to hold each value of feature f that is not NaN.
+  void (*widen_ranges)(PanelView<const T> panel, T* lowest, T* highest);
   /// NaN or infinity if any value is.
   T (*sum_of_squares)(const T* values, Index count);
 

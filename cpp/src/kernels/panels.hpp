@@ -74,6 +74,26 @@ void weigh(PanelView<const T> panel, const T* weights, T* out) {
 }
 
 template <class T>
+void widen_ranges(PanelView<const T> panel, T* lowest, T* highest) {
+  constexpr int kVectors = kPadding / kLanes<T>;
+  for (Index f = 0; f < panel.features; ++f) {
+    Vec<T> low = splat(lowest[f]);
+    Vec<T> high = splat(highest[f]);
+    for (Index n = 0; n < panel.length; n += kPadding) {
+      JENNRICH_UNROLL for (int i = 0; i < kVectors; ++i) {
+        const Vec<T> x = load(panel.data + f * panel.stride + n + i * kLanes<T>);
+        low = least(x, low);
+        high = greatest(x, high);
+      }
+    }
+    JENNRICH_UNROLL for (int i = 0; i < kLanes<T>; ++i) {
+      lowest[f] = least(low[i], lowest[f]);
+      highest[f] = greatest(high[i], highest[f]);
+    }
+  }
+}
+
+template <class T>
 void squared_norms(PanelView<const T> panel, T* out) {
   constexpr int kVectors = kPadding / kLanes<T>;
   for (Index n = 0; n < panel.length; n += kPadding) {

@@ -22,6 +22,7 @@ constexpr Kernels<T> typed_kernels() {
   table.load_floats = load_panel<float, T>;
   table.weigh = weigh<T>;
   table.squared_norms = squared_norms<T>;
+  table.widen_ranges = widen_ranges<T>;
   table.sum_of_squares = sum_of_squares<T>;
   table.softmax = softmax<T>;
   table.add_row_dots = add_row_dots<T>;

@@ -8,7 +8,7 @@ namespace jennrich {
 
 struct Convergence {
   int n_iter = 0;
-  double gain = std::numeric_limits<double>::infinity();  ///< Of the last step.
+  double gain = std::numeric_limits<double>::infinity();  ///< What the last step returned.
   bool converged = false;
 };
 

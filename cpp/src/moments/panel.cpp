@@ -2,20 +2,21 @@
 
 namespace jennrich {
 
-void check_finite(const Rows& rows, Index first_row) {
+void check_finite(const Rows& rows, Index first_row, Gaps gaps) {
   constexpr Index kRowsBetweenCheckpoints = 256;  // makes the clock's cost negligible for the narrowest rows
   for (Index row = 0; row < row_count(rows); ++row) {
     if (row % kRowsBetweenCheckpoints == 0) checkpoint();
     for (Index feature = 0; feature < feature_count(rows); ++feature) {
       const double value = entry(rows, row, feature);
+      if (gaps == Gaps::kAllowed && std::isnan(value)) continue;
       require(std::isfinite(value), "the data holds ", std::isnan(value) ? "NaN" : "infinity", " at row ",
               first_row + row, ", column ", feature, "; drop or fill such rows first");
     }
   }
 }
 
-void refuse_values(const Rows& rows, Index first_row) {
-  check_finite(rows, first_row);
+void refuse_values(const Rows& rows, Index first_row, Gaps gaps) {
+  check_finite(rows, first_row, gaps);
   refuse("the data's values are too far apart for their powers to fit in a float64; rescale it");
 }
 

@@ -26,11 +26,14 @@ inline double entry(const Rows& rows, Index row, Index feature) {
 /// Beyond these, a sum of weighted cubes could overflow.
 inline constexpr double kLargestValue = 1e75, kLargestWeight = 1e50;
 
-/// Throws, naming the first value that is not finite.
-void check_finite(const Rows& rows, Index first_row);
+/// Whether a NaN may stand for a missing cell.
+enum class Gaps { kRefused, kAllowed };
+
+/// Throws, naming the first value that is neither finite nor an allowed gap.
+void check_finite(const Rows& rows, Index first_row, Gaps gaps);
 
 /// Passes notice bad values in their sums, for free, and then call this to say what is wrong.
-[[noreturn]] void refuse_values(const Rows& rows, Index first_row = 0);
+[[noreturn]] void refuse_values(const Rows& rows, Index first_row = 0, Gaps gaps = Gaps::kRefused);
 
 /// Checks the width and the weights, which may be absent. Returns the first of the heaviest rows.
 Index check_rows(const Rows& rows, Index n_features, VectorView<double> weights);

@@ -21,20 +21,27 @@ Vector<double> choose_pivot(const Chunk& chunk, Index heaviest) {
   Vector<double> pivot({feature_count(chunk.rows)});
   std::vector<double> values;
   for (Index f = 0; f < pivot.size(); ++f) {
-    if (chunk.is_weighted()) {
-      pivot(f) = entry(chunk.rows, heaviest, f);
-      continue;
-    }
     values.clear();
-    for (Index row = 0; row < n_rows; row += step) {
-      values.push_back(entry(chunk.rows, row, f));
-      if (std::isnan(values.back())) refuse_values(chunk.rows, chunk.first_row);  // NaN cannot be sorted
-    }
+    const auto offer = [&](Index row) {
+      if (std::isfinite(entry(chunk.rows, row, f))) values.push_back(entry(chunk.rows, row, f));
+    };
+    if (chunk.is_weighted()) offer(heaviest);
+    for (Index row = 0; !chunk.is_weighted() && row < n_rows; row += step) offer(row);
+    for (Index row = 0; values.empty() && row < n_rows; ++row) offer(row);
+    if (values.empty()) continue;
     const auto median = values.begin() + values.size() / 2;
     std::nth_element(values.begin(), median, values.end());
     pivot(f) = *median;
   }
   return pivot;
+}
+
+double weight_norm(const Chunk& chunk, Index heaviest) {
+  if (!chunk.is_weighted()) return std::sqrt(row_count(chunk.rows));
+  const double unit = std::max(chunk.weights(heaviest), std::numeric_limits<double>::min());
+  double squares = 0;
+  for (Index row = 0; row < chunk.weights.shape[0]; ++row) squares += std::pow(chunk.weights(row) / unit, 2);
+  return unit * std::sqrt(squares);
 }
 
 // Turns the sums for y into those for y + step.
@@ -53,7 +60,8 @@ void shift(Scatter& scatter, const Col<double>& step) {
 void check_shapes(const Scatter& scatter, Index n_features) {
   const bool has_products = scatter.products.shape() == std::array{n_features, n_features};
   require(scatter.pivot.size() == n_features && scatter.sums.size() == n_features &&
-              scatter.squares.size() == n_features && (has_products || scatter.products.size() == 0),
+              scatter.squares.size() == n_features && scatter.lowest.size() == n_features &&
+              scatter.highest.size() == n_features && (has_products || scatter.products.size() == 0),
           "the sums of a scatter do not have its ", n_features, " features");
 }
 
@@ -68,13 +76,14 @@ void check_sums(const Chunk& chunk, Buffer<double>& sums) {
 }
 
 // Applies a chunk's weights to panels of its rows.
+template <class T>
 class Weigher {
  public:
   Weigher(const Chunk& chunk, Index n_features, Index capacity)
       : chunk_(chunk), weights_(1, capacity), weighted_(chunk.is_weighted() ? n_features : 0, capacity) {}
 
   // `panel` holds the rows from `first` on. The result includes its constant.
-  PanelView<const double> weigh(const Panel<double>& panel, Index first) {
+  PanelView<const T> weigh(const Panel<T>& panel, Index first) {
     if (!chunk_.is_weighted()) return panel.with_ones();
     weights_.load_weights(chunk_.weights, first, panel.count());
     return weighted_.weigh(panel, weights_);
@@ -82,8 +91,8 @@ class Weigher {
 
  private:
   const Chunk& chunk_;
-  Panel<double> weights_;
-  Panel<double> weighted_;
+  Panel<T> weights_;
+  Panel<T> weighted_;
 };
 
 struct PairPass {
@@ -92,87 +101,107 @@ struct PairPass {
   double cost_per_value;  // in multiply-adds
 };
 
-struct PairWorker {
-  Panel<double> rows;
-  Panel<double> projected;
-  Weigher weigher;
+template <class T>
+struct PairSums {
   Buffer<double> sums;
+  Col<T> lowest;  // of y, and of zero
+  Col<T> highest;
+
+  PairSums(Index n_sums, Index d) : sums(n_sums), lowest(Col<T>::Zero(d)), highest(Col<T>::Zero(d)) {}
+};
+
+template <class T>
+struct PairWorker {
+  Panel<T> rows;
+  Panel<T> projected;
+  Weigher<T> weigher;
+  PairSums<T> found;
 };
 
 // Calls add(worker, weighted) for each panel of y = x - origin, where `weighted` is w (1, y).
-template <class Add>
-Buffer<double> sum_pairs(const Chunk& chunk, const double* origin, const PairPass& pass,
-                         const Execution& execution, Add add) {
+template <class T, class Add>
+PairSums<T> sum_pairs(const Chunk& chunk, const double* origin, const PairPass& pass,
+                      const Execution& execution, Add add) {
   const Index d = feature_count(chunk.rows);
-  const Index capacity = Panel<double>::capacity_for(d);
+  const Index capacity = Panel<T>::capacity_for(d);
   const double n_bytes = 1.0 * sizeof(double) * pass.n_sums;
   // The sums, a worker's part of them, the result, and one copy in the caller's hands.
   constexpr double kScatterCopies = 4;
   require_memory(kScatterCopies * n_bytes, "the covariance");
-  Buffer<double> total(pass.n_sums);
+  PairSums<T> total(pass.n_sums, d);
   Team team(execution, n_bytes);
   for_each_panel(
       team, row_count(chunk.rows), capacity, d * (kLoadCost + pass.cost_per_value), pass.n_sums,
       [&] {
-        return PairWorker{
-            {d, capacity}, {pass.n_projected, capacity}, {chunk, d, capacity}, Buffer<double>(pass.n_sums)};
+        return PairWorker<T>{
+            {d, capacity}, {pass.n_projected, capacity}, {chunk, d, capacity}, {pass.n_sums, d}};
       },
-      [&](PairWorker& worker, Index first, Index count) {
+      [&](PairWorker<T>& worker, Index first, Index count) {
         worker.rows.load(chunk.rows, first, count, origin);
         add(worker, worker.weigher.weigh(worker.rows, first));
       },
-      [&](PairWorker& worker) { worker.sums.drain_into(total.data()); });
-  check_sums(chunk, total);
+      [&](PairWorker<T>& worker) {
+        worker.found.sums.drain_into(total.sums.data());
+        total.lowest = total.lowest.cwiseMin(worker.found.lowest);
+        total.highest = total.highest.cwiseMax(worker.found.highest);
+      });
   return total;
 }
 
-// The sums of w (1, y) (1, y)'.
-void take_all_products(const Chunk& chunk, const Execution& execution, Scatter& result) {
+// Fills in a scatter that has its pivot. The sums are those of w (1, y), followed by the rest of w (1, y) (1,
+// y)' or by its diagonal.
+template <class T>
+void take_sums(const Chunk& chunk, Products products, const Execution& execution, Scatter& result) {
   const Index d = result.pivot.size();
-  const auto add = [](PairWorker& worker, PanelView<const double> weighted) {
-    kernels<double>().add_pairs(worker.rows.with_ones(), weighted, /*upper=*/true, worker.sums.data());
+  const bool is_whole = products == Products::kAll;
+  const auto add = [&](PairWorker<T>& worker, PanelView<const T> weighted) {
+    double* sums = worker.found.sums.data();
+    kernels<T>().widen_ranges(worker.rows.view(), worker.found.lowest.data(), worker.found.highest.data());
+    PanelView<const T> leading = worker.rows.with_ones();
+    if (!is_whole) leading.features = 1;
+    kernels<T>().add_pairs(leading, weighted, /*upper=*/true, sums);
+    if (!is_whole) kernels<T>().add_row_dots(worker.rows.view(), without_first(weighted), sums + 1 + d);
   };
-  Buffer<double> sums =
-      sum_pairs(chunk, result.pivot.data(), {(d + 1) * (d + 1), 0, d / 2.0}, execution, add);
-  const Eigen::Map<RowMat<double>> pairs(sums.data(), d + 1, d + 1);
-  result.weight = pairs(0, 0);
-  result.sums = to_vector(pairs.row(0).tail(d));
+  const PairPass pass = is_whole ? PairPass{(d + 1) * (d + 1), 0, d / 2.0} : PairPass{1 + 2 * d, 0, 2};
+  PairSums<T> total = sum_pairs<T>(chunk, result.pivot.data(), pass, execution, add);
+
+  result.lowest = to_vector(as_column(result.pivot) + total.lowest.template cast<double>());
+  result.highest = to_vector(as_column(result.pivot) + total.highest.template cast<double>());
+  result.weight = total.sums[0];
+  result.sums = to_vector(as_column(total.sums).segment(1, d));
+  if (!is_whole) {
+    result.squares = to_vector(as_column(total.sums).tail(d));
+    return;
+  }
+  const Eigen::Map<RowMat<double>> pairs(total.sums.data(), d + 1, d + 1);
   result.squares = to_vector(pairs.diagonal().tail(d));
   result.products = Matrix<double>({d, d});
   as_eigen(result.products) = pairs.bottomRightCorner(d, d).selfadjointView<Eigen::Upper>();
 }
 
-// The sums of w (1, y), then those of w y * y.
-void take_diagonal(const Chunk& chunk, const Execution& execution, Scatter& result) {
-  const Index d = result.pivot.size();
-  const auto add = [d](PairWorker& worker, PanelView<const double> weighted) {
-    PanelView<const double> ones = worker.rows.with_ones();
-    ones.features = 1;
-    kernels<double>().add_pairs(ones, weighted, /*upper=*/false, worker.sums.data());
-    kernels<double>().add_row_dots(worker.rows.view(), without_first(weighted), worker.sums.data() + 1 + d);
-  };
-  Buffer<double> sums = sum_pairs(chunk, result.pivot.data(), {1 + 2 * d, 0, 2}, execution, add);
-  result.weight = sums[0];
-  result.sums = to_vector(as_column(sums).segment(1, d));
-  result.squares = to_vector(as_column(sums).tail(d));
+// Whether each column is constant, or has a range whose square is far from the limits of a float.
+bool suited_floats(Scatter& scatter) {
+  const Eigen::ArrayXd ranges = as_column(scatter.highest) - as_column(scatter.lowest);
+  return (ranges == 0 || (ranges > 1e-12 && ranges < 1e12)).all();
 }
 
 }  // namespace
 
-Scatter scatter(const Chunk& chunk, Products products, const Execution& execution) {
+Scatter scatter(const Chunk& chunk, Products products, Precision precision, Gaps gaps,
+                const Execution& execution) {
   const Index heaviest = check_rows(chunk.rows, feature_count(chunk.rows), chunk.weights);
   require(row_count(chunk.rows) > 0, "a scatter needs at least one row");
   Scatter result;
   result.pivot = choose_pivot(chunk, heaviest);
-  if (products == Products::kAll) {
-    take_all_products(chunk, execution, result);
-  } else {
-    take_diagonal(chunk, execution, result);
-  }
-  result.squared_weight = chunk.is_weighted() ? 0 : result.weight;
-  for (Index row = 0; row < chunk.weights.shape[0]; ++row) {
-    result.squared_weight += chunk.weights(row) * chunk.weights(row);
-  }
+  const bool tries_floats = precision == Precision::kSingle && !chunk.is_weighted() &&
+                            std::holds_alternative<MatrixView<float>>(chunk.rows);
+  if (tries_floats) take_sums<float>(chunk, products, execution, result);
+  if (!tries_floats || !suited_floats(result)) take_sums<double>(chunk, products, execution, result);
+  const bool is_finite = gaps == Gaps::kAllowed
+                             ? as_column(result.lowest).allFinite() && as_column(result.highest).allFinite()
+                             : as_column(result.squares).allFinite();
+  if (!is_finite) check_finite(chunk.rows, chunk.first_row, gaps);
+  result.weight_norm = weight_norm(chunk, heaviest);
   return result;
 }
 
@@ -183,10 +212,12 @@ Scatter merged(Scatter a, Scatter b) {
   if (b.weight > a.weight) std::swap(a, b);  // the heavier side keeps its pivot
   shift(b, as_column(b.pivot) - as_column(a.pivot));
   a.weight += b.weight;
-  a.squared_weight += b.squared_weight;
+  a.weight_norm = std::hypot(a.weight_norm, b.weight_norm);
   as_column(a.sums) += as_column(b.sums);
   as_column(a.squares) += as_column(b.squares);
   as_eigen(a.products) += as_eigen(b.products);
+  as_column(a.lowest) = as_column(a.lowest).cwiseMin(as_column(b.lowest));
+  as_column(a.highest) = as_column(a.highest).cwiseMax(as_column(b.highest));
   return a;
 }
 
@@ -194,7 +225,7 @@ Scatter centred(Scatter scatter) {
   check_shapes(scatter, scatter.pivot.size());
   require(scatter.weight > 0, "there are no rows of positive weight");
   shift(scatter, -as_column(scatter.sums) / scatter.weight);
-  as_column(scatter.squares) = as_column(scatter.squares).cwiseMax(0.0);
+  for (double& square : as_column(scatter.squares)) square = std::max(square, 0.0);  // keeps a NaN
   return scatter;
 }
 
@@ -203,12 +234,14 @@ Matrix<double> scatter_times(const Chunk& chunk, VectorView<double> origin, Matr
   check_frame(chunk, origin, block);
   const Index d = block.shape[0];
   const Index width = block.shape[1];
-  const auto add = [&](PairWorker& worker, PanelView<const double> weighted) {
+  const auto add = [&](PairWorker<double>& worker, PanelView<const double> weighted) {
     worker.projected.project(worker.rows, block);
     kernels<double>().add_pairs(worker.projected.view(), without_first(weighted), /*upper=*/false,
-                                worker.sums.data());
+                                worker.found.sums.data());
   };
-  Buffer<double> sums = sum_pairs(chunk, origin.data, {width * d, width, 2.0 * width}, execution, add);
+  Buffer<double> sums =
+      sum_pairs<double>(chunk, origin.data, {width * d, width, 2.0 * width}, execution, add).sums;
+  check_sums(chunk, sums);
   return to_matrix(Eigen::Map<RowMat<double>>(sums.data(), width, d).transpose());
 }
 
@@ -225,7 +258,7 @@ Tensor<double> projected_cube(const Chunk& chunk, VectorView<double> origin, dou
   struct Worker {
     Panel<double> rows;
     Panel<double> projected;  // and the squared norm, as one more feature
-    Weigher weigher;
+    Weigher<double> weigher;
     PackedCube sums;
   };
   PackedCube total(width + 2);

@@ -3,6 +3,8 @@
 
 #include "jennrich/execution.hpp"
 #include "moments/chunk.hpp"
+#include "moments/panel.hpp"
+#include "moments/precision.hpp"
 
 namespace jennrich {
 
@@ -10,16 +12,22 @@ namespace jennrich {
 /// cancels whatever the offset, and moving it is all that merging and centring need.
 struct Scatter {
   double weight = 0;
-  double squared_weight = 0;  ///< The sum of the weights' squares.
+  double weight_norm = 0;  ///< The root of the sum of the weights' squares, which might underflow.
   Vector<double> pivot;
   Vector<double> sums;      ///< Of y.
   Vector<double> squares;   ///< Of y * y, entry by entry.
   Matrix<double> products;  ///< Of y y'. Empty if only its diagonal was taken.
+  Vector<double> lowest;    ///< Of each column of x, to within the rounding of y.
+  Vector<double> highest;
 };
 
 enum class Products { kAll, kDiagonal };
 
-Scatter scatter(const Chunk& chunk, Products products, const Execution& execution);
+/// Single precision is taken as leave to sum rows of floats as such, which is twice as fast.
+///
+/// A gap makes the sums of its column NaN, and values that are too far apart make them overflow.
+Scatter scatter(const Chunk& chunk, Products products, Precision precision, Gaps gaps,
+                const Execution& execution);
 
 /// The scatter of both sets of rows.
 Scatter merged(Scatter a, Scatter b);

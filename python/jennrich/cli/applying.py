@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .._checks import Array
-from .._messages import FileError
+from .._messages import FileError, option
 from .._suffixes import BY_SUFFIX, Kind, split_suffixes
 from ..data import COUNTS
 from ..data.files import Files
@@ -105,8 +106,17 @@ def _kept_types(model: Any, arguments: Namespace, files: Files) -> dict[str, Any
     )
 
 
+def _outputs(entry: Entry, model: Any, arguments: Namespace) -> list[Callable[[Any, Any], dict[str, Array]]]:
+    wanted = [name for name in ("probabilities", "log_density") if getattr(arguments, name)]
+    for name in wanted:
+        if name not in entry.extras:
+            raise FileError(arguments.model, f"a {type(model).__name__} has no {option(name)}")
+    return [entry.apply, *(entry.extras[name] for name in wanted)]
+
+
 def apply_model(entry: Entry, model: Any, arguments: Namespace, files: Files) -> int:
     """Returns the number of rows written."""
+    outputs = _outputs(entry, model, arguments)
     _warn_of_order(arguments.data)
     types, n_rows, tokenise = _kept_types(model, arguments, files), 0, None
 
@@ -125,8 +135,9 @@ def apply_model(entry: Entry, model: Any, arguments: Namespace, files: Files) ->
             }
             with naming(piece.origin):
                 # As a stream, since the columns have been matched by name already.
-                results = entry.apply(model, iter([rows] if rows.shape[0] else []))
-            for name, values in results.items():
+                stream = partial(iter, [rows] if rows.shape[0] else [])
+                results = [column for make in outputs for column in make(model, stream).items()]
+            for name, values in results:
                 while name in columns:
                     name = f"predicted_{name}"
                 columns[name] = _with_gaps(values, piece.complete)

@@ -13,7 +13,12 @@ from .. import __version__
 from ..data.files.options import Options
 
 # Where a flag is not the option's name with hyphens.
-_FLAGS = {"n_components": "-k", "n_threads": "--threads", "random_state": "--seed"}
+_FLAGS = {
+    "covariance_type": "--covariance",
+    "n_components": "-k",
+    "n_threads": "--threads",
+    "random_state": "--seed",
+}
 
 
 def as_flag(name: str, value: object) -> str:
@@ -103,10 +108,18 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         _add_common(made)
         return made
 
-    mixture = command("mixture", "fit a mixture of spherical clusters")
+    mixture = command("mixture", "fit a mixture of Gaussian clusters")
     mixture.add_argument("data", nargs="+", metavar="DATA", help="tables, arrays, or saved moments")
     mixture.add_argument("-k", type=_SIZE, default="auto", help="the number of components (default: auto)")
-    mixture.add_argument("--variance", choices=["per_component", "shared"], default="per_component")
+    mixture.add_argument(
+        "--covariance",
+        choices=["auto", "spherical", "diag", "tied", "full"],
+        default="auto",
+        help="the clusters' shape (default: auto, which does not depend on the columns' units)",
+    )
+    mixture.add_argument(
+        "--variance", choices=["per_component", "shared"], help="of spherical clusters, which it asks for"
+    )
     _add_fitting(mixture, "the mixture in its leading plane")
     _add_reading(mixture)
 
@@ -161,6 +174,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=".csv, .tsv, .csv.gz or .parquet (default: CSV on standard output)",
     )
     apply.add_argument("--keep", type=_names, default=(), metavar="A,B", help="columns to carry through")
+    apply.add_argument("--probabilities", action="store_true", help="also write each component's probability")
+    apply.add_argument("--log-density", action="store_true", help="also write the log density")
     _add_text(apply)
     _add_reading(apply)
 
@@ -174,4 +189,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error(str(error))
     if arguments.command == "apply" and arguments.json and not arguments.output:
         parser.error("--json prints a summary, so the rows need a file: add -o")
+    if (
+        arguments.command == "mixture"
+        and arguments.variance
+        and arguments.covariance not in ("auto", "spherical")
+    ):
+        parser.error(
+            f"--variance is that of spheres, so it cannot go with --covariance {arguments.covariance}"
+        )
     return arguments

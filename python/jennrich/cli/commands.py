@@ -14,7 +14,7 @@ from .._accumulator import Accumulator
 from .._messages import FileError
 from .._outputs import replacing
 from ..cross_moments import CrossMoments
-from ..data import DENSE, open_source
+from ..data import DENSE_WITH_GAPS, open_source
 from ..data.files import Files
 from ..data.files.arrays import read_tensor
 from ..data.files.paths import Listing
@@ -84,17 +84,20 @@ def _gather_moments(arguments: Namespace, files: Files, kind: type) -> Any:
 
 
 def _some_rows(files: Files) -> Any:
-    draw = partial(sample_of, form=DENSE, most_bytes=1 << 24, seed=0)
-    return open_source(files, DENSE).reduce(draw, Sample.merge).chunk(0).rows
+    draw = partial(sample_of, form=DENSE_WITH_GAPS, most_bytes=1 << 24, seed=0)
+    return open_source(files, DENSE_WITH_GAPS).reduce(draw, Sample.merge).chunk(0).rows
 
 
 def mixture(arguments: Namespace) -> Facts:
     files = _start(arguments)
-    from ..models.mixture import SphericalGaussianMixture
+    from ..models.mixture import GaussianMixture, SphericalGaussianMixture
 
     from_moments = any(is_saved(path) for path in files.paths)
-    model = SphericalGaussianMixture(
-        arguments.k, variance=arguments.variance, verbose=inputs.on_terminal(), **_fitting_options(arguments)
+    options = {"verbose": inputs.on_terminal(), **_fitting_options(arguments)}
+    model = (
+        SphericalGaussianMixture(arguments.k, variance=arguments.variance, **options)
+        if arguments.variance
+        else GaussianMixture(arguments.k, covariance_type=arguments.covariance, **options)
     )
     model.fit(_gather_moments(arguments, files, Moments) if from_moments else files)
     return _finish_model(

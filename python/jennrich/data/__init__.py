@@ -15,11 +15,21 @@ from typing import Any
 import numpy as np
 
 from .. import _checks
-from .formats import COUNTS, DENSE, Format
+from .formats import COUNTS, DENSE, DENSE_WITH_GAPS, Format
 from .local import ArraySource, StreamSource
 from .source import Chunk, Source, add
 
-__all__ = ["COUNTS", "DENSE", "ArraySource", "Chunk", "Source", "add", "is_in_memory", "open_source"]
+__all__ = [
+    "COUNTS",
+    "DENSE",
+    "DENSE_WITH_GAPS",
+    "ArraySource",
+    "Chunk",
+    "Source",
+    "add",
+    "is_in_memory",
+    "open_source",
+]
 
 # A memory map of counts with more entries than this might not fit as a sparse matrix, so it is streamed.
 _MOST_CONVERTED = 1 << 23

@@ -16,6 +16,8 @@ from . import counts
 class Format(Protocol):
     batch_bytes: int
     """How much of a stream to gather for one call of the extension."""
+    allows_gaps: bool
+    """Whether a cell may be missing, as NaN."""
 
     def check(self, data: Any, first_row: int | None = None) -> Any:
         """A matrix of the right kind, or an error. `first_row` is its place in the source, for messages."""
@@ -51,6 +53,9 @@ def _check_matrix(data: Any) -> None:
 class Dense:
     batch_bytes = 1 << 24
 
+    def __init__(self, *, allows_gaps: bool) -> None:
+        self.allows_gaps = allows_gaps
+
     def check(self, data: Any, first_row: int | None = None) -> Array:
         rows = _checks.numeric(data, "the data")
         _check_matrix(rows)
@@ -74,6 +79,7 @@ class Dense:
 
 class Counts:
     batch_bytes = 1 << 23
+    allows_gaps = False
 
     def check(self, data: Any, first_row: int | None = None) -> Any:
         """CSR with float32 counts and sorted, distinct indices. The caller's arrays are not changed."""
@@ -137,4 +143,6 @@ def verified(matrix: Any) -> Any:
     return copy
 
 
-DENSE, COUNTS = Dense(), Counts()
+DENSE = Dense(allows_gaps=False)
+DENSE_WITH_GAPS = Dense(allows_gaps=True)
+COUNTS = Counts()

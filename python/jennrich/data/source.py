@@ -36,6 +36,10 @@ class Chunk(NamedTuple):
     origin: str = ""
     share: float = 1.0
 
+    def weighing_only(self, mask: Array) -> Chunk:
+        """The same rows, with no weight on the others."""
+        return self._replace(weights=mask * (1.0 if self.weights is None else self.weights))
+
     def part(self, first: int, count: int) -> Chunk:
         return self._replace(
             rows=self.rows[first : first + count],

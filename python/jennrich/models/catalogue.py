@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each estimator, and the folder whose entry.py describes it. They load on first use, since scikit-learn alone
 # takes a second to import.
 FOLDERS = {
+    "GaussianMixture": "mixture",
     "SphericalGaussianMixture": "mixture",
     "LatentDirichletAllocation": "topics",
 }
@@ -25,7 +26,8 @@ class Entry:
     Attributes:
         schema: What is saved.
         summarise: The facts that a command prints about a fitted model.
-        apply: The columns that `jennrich apply` writes for a source of rows.
+        apply: The columns that `jennrich apply` writes for some rows.
+        extras: More columns that it can write, by the name of their option.
         n_directions: How many of the report's eigenvalues a fitted model uses.
         noise_level: The eigenvalue that sampling alone could reach, or 0 if the report has none.
     """
@@ -36,11 +38,12 @@ class Entry:
     apply: Callable[[Any, Any], dict[str, Array]]
     n_directions: Callable[[Any], int]
     noise_level: Callable[[Any], float]
+    extras: Mapping[str, Callable[[Any, Any], dict[str, Array]]] = field(default_factory=dict)
 
 
 def entry_named(name: str) -> Entry:
-    entry: Entry = import_module(f".{FOLDERS[name]}.entry", __package__).ENTRY
-    return entry
+    entries: tuple[Entry, ...] = import_module(f".{FOLDERS[name]}.entry", __package__).ENTRIES
+    return next(entry for entry in entries if entry.estimator.__name__ == name)
 
 
 def entry_of(result: object) -> Entry | None:

@@ -25,6 +25,10 @@ class MomentModel(BaseEstimator):
     def _source_to_fit(self, X: Any, sample_weight: Any = None) -> Source:
         return open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose))
 
+    def _source_to_read(self, X: Any, sample_weight: Any = None) -> Source:
+        """For one pass."""
+        return open_source(X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True)
+
     def _remember_features(self, n_features: int, columns: tuple[str, ...] | None) -> None:
         self.n_features_in_ = n_features
         self.__dict__.pop("feature_names_in_", None)
@@ -39,9 +43,7 @@ class MomentModel(BaseEstimator):
     def _source_to_apply(self, X: Any, sample_weight: Any = None) -> Source:
         if "n_features_in_" not in vars(self):
             check_is_fitted(self)
-        source = open_source(
-            X, self._format, sample_weight, self.n_threads, bool(self.verbose), one_pass=True
-        )
+        source = self._source_to_read(X, sample_weight)
         columns = self._feature_names
         if is_in_memory(X) and (source.columns or (columns is not None and not are_list_items(columns))):
             validate_data(self, X, reset=False, skip_check_array=True)

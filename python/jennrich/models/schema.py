@@ -32,7 +32,7 @@ _COMMON = {
     "refine": Flag(),
     "max_components": Integer(1),
     "max_iter": Integer(1),
-    "tol": Number(),
+    "tol": OneOf("auto", otherwise=Number()),
     "random_state": optional(Integer()),
     **RUNNING,
     "n_components_": Integer(1, "components"),

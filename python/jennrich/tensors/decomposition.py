@@ -178,7 +178,19 @@ def solve_symmetric(
 
     T and its second moment M are float64. `max_iter=0` gives the algebraic answer alone.
     """
-    options = _core.DecomposeOptions(
+    return _symmetric(T, M, rank, _plain_options(max_iter, tol, seed, n_threads))
+
+
+def solve_general(
+    T: Array, rank: int, *, max_iter: int, tol: float, seed: int, n_threads: int
+) -> Decomposition:
+    """Likewise for `decompose`."""
+    found = _core.decompose(T, rank, _plain_options(max_iter, tol, seed, n_threads))
+    return Decomposition(found.weights, found.factors, _report(found.report), nonnegative=False)
+
+
+def _plain_options(max_iter: int, tol: float, seed: int, n_threads: int) -> _core.DecomposeOptions:
+    return _core.DecomposeOptions(
         refine=max_iter > 0,
         nonnegative=False,
         init=None,
@@ -187,7 +199,6 @@ def solve_symmetric(
         seed=seed,
         n_threads=n_threads,
     )
-    return _symmetric(T, M, rank, options)
 
 
 def _symmetric(
@@ -232,7 +243,7 @@ def _report(found: _core.CpReport) -> TensorReport:
         converged=found.converged,
         start=found.start,
         n_iter=found.n_iter,
-        starts=tuple(map(StartTrial._make, found.starts)),
+        starts=tuple(StartTrial(trial.start, trial.objective) for trial in found.starts),
         n_moves=found.n_moves,
         relative_error=found.relative_error,
         unique=found.unique,

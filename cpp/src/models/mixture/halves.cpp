@@ -14,7 +14,7 @@ constexpr Index kRowsAhead = 4;
 constexpr Index kCacheLine = 64;
 
 // A component's rows about their own mean, in floats. They stay in the cache from one sweep to the next.
-struct Cluster {
+struct FloatCluster {
   RowMat<float> rows;
   Col<float> weights;  // they sum to 1
   Col<float> squared_norms;
@@ -42,7 +42,7 @@ struct Cluster {
 // Sets the rows about the centre, as rounded to their own type, and returns that.
 template <class T>
 Eigen::RowVectorXd copy_members(MatrixView<T> rows, const std::vector<Index>& members,
-                                const Eigen::RowVectorXd& centre, Cluster& cluster) {
+                                const Eigen::RowVectorXd& centre, FloatCluster& cluster) {
   const Eigen::RowVectorX<T> origin = centre.cast<T>();
   const Index d = centre.size();
   const Index across = rows.strides[1];
@@ -60,11 +60,11 @@ Eigen::RowVectorXd copy_members(MatrixView<T> rows, const std::vector<Index>& me
   return origin.template cast<double>();
 }
 
-Cluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& centre,
-               double unit) {
+FloatCluster gather(const Chunk& chunk, const std::vector<Index>& members, const Eigen::RowVectorXd& centre,
+                    double unit) {
   const Index count = static_cast<Index>(members.size());
   const Index d = centre.size();
-  Cluster cluster{RowMat<float>(count, d), {}, Col<float>(count), {}, unit};
+  FloatCluster cluster{RowMat<float>(count, d), {}, Col<float>(count), {}, unit};
   cluster.mean =
       std::visit([&](auto rows) { return copy_members(rows, members, centre, cluster); }, chunk.rows);
   const Col<double> weights =
@@ -107,7 +107,7 @@ Col<float> lower_half(const Col<float>& positions, const Col<float>& weights, In
 }
 
 // Power iteration starts from the farthest rows, so that it also finds a few that belong elsewhere.
-Col<float> cut(const Cluster& cluster, Index least_rows) {
+Col<float> cut(const FloatCluster& cluster, Index least_rows) {
   const Eigen::ArrayXf excess =
       cluster.squared_norms.array() / cluster.weights.dot(cluster.squared_norms) - 1;
   Index farthest = 0;
@@ -121,7 +121,7 @@ Col<float> cut(const Cluster& cluster, Index least_rows) {
   return lower_half(cluster.positions_along(cluster.moment(rough)), cluster.weights, least_rows);
 }
 
-void record(const Cluster& cluster, const Col<float>& is_first, Index j, Halves& halves) {
+void record(const FloatCluster& cluster, const Col<float>& is_first, Index j, Halves& halves) {
   const std::array<Col<float>, 2> sides{is_first, 1 - is_first.array()};
   const std::array<double, 2> weights{cluster.weights.dot(sides[0]), cluster.weights.dot(sides[1])};
   const double fraction = weights[0] / (weights[0] + weights[1]);
@@ -162,7 +162,7 @@ Halves halve_components(const Components& components, const Chunk& chunk, Vector
     for (Index j = blocks.begin(block); j < blocks.end(block); ++j) {
       if (static_cast<Index>(members[j].size()) < 2 * least_rows) continue;
       const double deviation = std::sqrt(components.dispersions(j, 0));
-      const Cluster cluster = gather(chunk, members[j], components.means.row(j), deviation);
+      const FloatCluster cluster = gather(chunk, members[j], components.means.row(j), deviation);
       record(cluster, cut(cluster, least_rows), j, halves);
     }
   });

@@ -6,20 +6,15 @@ namespace jennrich {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// Two rows or fewer say nothing of a component's spread. Counts are soft, hence the half.
-constexpr double kFewRows = 2.5;
-// Cutting off so few rows is worth it only for outliers: if it gains this log-likelihood for each feature.
+// Cutting off too few rows for a component is worth it only for outliers: if it gains this log-likelihood for
+// each feature.
 constexpr double kOutlierGain = 10;
 // A cut sweeps its rows about ten times, at a quarter of the speed of a matrix product.
 constexpr double kCutCost = 40;
 
-// Of a label that says on which side a row lies.
-double entropy(double fraction) {
-  double total = 0;
-  for (const double part : {fraction, 1 - fraction}) {
-    if (part > 0) total -= part * std::log(part);
-  }
-  return total;
+// Counts are soft, so they are rounded.
+double too_few_rows(const Family& family, const Mixture& mixture) {
+  return family.least_rows(mixture.components.means.cols()) - 0.5;
 }
 
 std::vector<Index> indices_of(const Mixture& mixture) {
@@ -53,7 +48,7 @@ Mixture keep(const Mixture& mixture, const std::vector<Index>& kept) {
 
 Widened widen_collapsed(const Family& family, const Mixture& mixture, double n_rows) {
   check_mixture(family, mixture);
-  const Mask has_few_rows = mixture.weights.array() * n_rows < kFewRows;
+  const Mask has_few_rows = mixture.weights.array() * n_rows < too_few_rows(family, mixture);
   return family.widen_collapsed(mixture.components, mixture.weights, has_few_rows);
 }
 
@@ -89,10 +84,13 @@ std::vector<Split> propose_splits(const Family& family, const Mixture& mixture, 
   return splits;
 }
 
-double merit(const Split& split, double weight, SplitBy by, double n_rows, Index n_features) {
-  const double gain = weight * (split.gain - entropy(split.fraction));
+double merit(const Family& family, const Mixture& mixture, Index j, const Split& split, SplitBy by,
+             double n_rows) {
+  const double weight = mixture.weights[j];
+  const double gain = weight * split.net_gain();
   const double smaller_half = weight * std::min(split.fraction, 1 - split.fraction);
-  if (smaller_half * n_rows < kFewRows && gain * n_rows < kOutlierGain * n_features) return -kInfinity;
+  const bool is_worth_outliers = gain * n_rows >= kOutlierGain * mixture.components.means.cols();
+  if (smaller_half * n_rows < too_few_rows(family, mixture) && !is_worth_outliers) return -kInfinity;
   return by == SplitBy::kWidth ? weight * split.narrowing : gain;
 }
 
@@ -110,7 +108,7 @@ RowMat<double> join_losses(const Family& family, const Mixture& mixture, MatrixV
     for (Index j = i + 1; j < k; ++j) {
       const double weight = mixture.weights[i] + mixture.weights[j];
       const double fraction = fraction_of(mixture, i, j);
-      const double loss = family.merge_loss(mixture.components, i, j, fraction) - entropy(fraction);
+      const double loss = family.merge_loss(mixture.components, i, j, fraction) - label_entropy(fraction);
       losses(i, j) = weight * (loss + handicaps(i, j));
       losses(j, i) = weight * (loss + handicaps(j, i));
     }
@@ -118,15 +116,24 @@ RowMat<double> join_losses(const Family& family, const Mixture& mixture, MatrixV
   return losses;
 }
 
+// Each row's likeliest component, and its log-odds against the runner-up.
+struct Ranking {
+  Ranking(const Family& family, const Mixture& mixture, const Chunk& sample, const Execution& execution)
+      : labels(row_count(sample.rows)), margins(labels.size()) {
+    predict(family, mixture, sample, {labels.data(), margins.data()}, execution);
+  }
+
+  Eigen::ArrayX<std::int64_t> labels;
+  Eigen::ArrayXd margins;
+};
+
 // The log-likelihood that each component's rows would lose by going to their runners-up.
 Col<double> drop_losses(const Family& family, const Mixture& mixture, const Chunk& sample,
                         const Execution& execution) {
-  const Index n_rows = row_count(sample.rows);
-  std::vector<std::int64_t> labels(n_rows);
-  std::vector<double> margins(n_rows);
-  predict(family, mixture, sample, {labels.data(), margins.data()}, execution);
+  const Ranking ranking(family, mixture, sample, execution);
   Col<double> losses = Col<double>::Zero(mixture.size());
-  for (Index n = 0; n < n_rows; ++n) losses[labels[n]] += sample.weight(n) * margins[n];
+  for (Index n = 0; n < ranking.labels.size(); ++n)
+    losses[ranking.labels[n]] += sample.weight(n) * ranking.margins[n];
   return losses;
 }
 
@@ -140,7 +147,7 @@ Mixture split(const Family& family, const Mixture& mixture, const Chunk& sample,
   const std::vector<Split> splits = propose_splits(family, mixture, sample, choice.seed, execution);
   Col<double> merits = choice.boosts;
   for (Index j = 0; j < k; ++j) {
-    merits[j] *= merit(splits[j], mixture.weights[j], choice.by, n_rows, feature_count(sample.rows));
+    merits[j] *= merit(family, mixture, j, splits[j], choice.by, n_rows);
   }
   const Eigen::ArrayX<Index> order = descending_order(merits);
   std::vector<Index> chosen(order.data(), order.data() + choice.n_splits);
@@ -161,10 +168,12 @@ Mixture split(const Family& family, const Mixture& mixture, const Chunk& sample,
     result.components.dispersions.middleRows(at, 2) = splits[j].halves.dispersions;
     at += 2;
   }
+  family.retie(mixture.components, mixture.weights, result.components, result.weights);
   return result;
 }
 
-Mixture join(const Family& family, Mixture mixture, Index count, MatrixView<double> handicaps) {
+Mixture join(const Family& family, const Mixture& apart, Index count, MatrixView<double> handicaps) {
+  Mixture mixture = apart;
   check_mixture(family, mixture);
   const Index k = mixture.size();
   require(2 * count <= k && handicaps.shape == std::array{k, k}, "cannot join ", count, " pairs of ", k,
@@ -183,30 +192,57 @@ Mixture join(const Family& family, Mixture mixture, Index count, MatrixView<doub
     family.merge(mixture.components, i, j, fraction_of(mixture, i, j));
     mixture.weights[i] += mixture.weights[j];
   }
-  return keep(mixture, kept);
+  Mixture result = keep(mixture, kept);
+  family.retie(apart.components, apart.weights, result.components, result.weights);
+  return result;
 }
 
 Mixture drop(const Family& family, const Mixture& mixture, const Chunk& sample, double n_rows, Index count,
              const Execution& execution) {
   require(count < mixture.size(), "cannot drop ", count, " of ", mixture.size(), " components");
-  // As it stands, a collapsed component would look indispensable to its few rows.
-  const Mixture widened{mixture.weights, widen_collapsed(family, mixture, n_rows).components};
-  Col<double> losses = drop_losses(family, widened, sample, execution);
-  const RowMat<double>& means = mixture.components.means;
+  // As it stands, a collapsed component would look indispensable to its few rows, and could take no others.
+  const Mixture wide = widened(family, mixture, n_rows);
+  Col<double> losses = drop_losses(family, wide, sample, execution);
   std::vector<Index> kept = indices_of(mixture);
   for (Index done = 0; done < count; ++done) {
     const Index dropped = arg_min(kept, [&](Index j) { return losses[j]; });
     remove(kept, dropped);
     // Each of two twins looks useless beside the other, so dropping one protects its nearest neighbour.
     const Index nearest =
-        arg_min(kept, [&](Index j) { return (means.row(j) - means.row(dropped)).squaredNorm(); });
+        arg_min(kept, [&](Index j) { return family.merge_loss(wide.components, j, dropped, 0.5); });
     losses[nearest] = kInfinity;
   }
-  return keep(mixture, kept);
+  return keep(wide, kept);
 }
 
+double label_cost(const Family& family, const Mixture& mixture, const Chunk& sample,
+                  const Execution& execution) {
+  // Beyond this margin, a row's cost is lost in the rounding of the others'.
+  constexpr double kCertain = 20;
+  const Ranking ranking(family, mixture, sample, execution);
+  double cost = 0;
+  double weight = 0;
+  for (Index n = 0; n < ranking.margins.size(); ++n) {
+    weight += sample.weight(n);
+    if (ranking.margins[n] < kCertain) cost += sample.weight(n) * std::log1p(std::exp(-ranking.margins[n]));
+  }
+  return cost / weight;
+}
+
+Mixture widened(const Family& family, const Mixture& mixture, double n_rows) {
+  return {mixture.weights, widen_collapsed(family, mixture, n_rows).components};
+}
+
+// A point is valued at the pooled spread, which any split of the others narrows. So that this earns nothing,
+// the point also pays for a label as they do on average, in place of its own.
 double collapse_reward(const Family& family, const Mixture& mixture, double n_rows) {
-  return mixture.weights.dot(widen_collapsed(family, mixture, n_rows).rewards);
+  const Widened wide = widen_collapsed(family, mixture, n_rows);
+  const double reward = mixture.weights.dot(wide.rewards);
+  const Eigen::ArrayXd of_points = wide.is_point.select(mixture.weights.array(), 0);
+  const Eigen::ArrayXd of_others = mixture.weights.array() - of_points;
+  if (!wide.is_point.any() || of_others.sum() == 0) return reward;
+  const Eigen::ArrayXd logs = log_weights(mixture.weights);
+  return reward + (of_points * (logs - (of_others * logs).sum() / of_others.sum())).sum();
 }
 
 }  // namespace jennrich

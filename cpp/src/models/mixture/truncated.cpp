@@ -21,15 +21,20 @@ constexpr Index kPanelRows = 128;
 // One exact distance takes about as long as this many of the matrix product's.
 constexpr double kExactCost = 4;
 
+const Spherical kAnySpheres(/*shared=*/false, /*least_variance=*/0);
+
 // Component j scores offsets[j] - slopes[j] * |x - means[j]|^2, which is its weighted log density.
 struct Densities {
-  explicit Densities(const Mixture& mixture) : means(mixture.components.means) {
+  explicit Densities(const Mixture& mixture)
+      : means(mixture.components.means),
+        least_plausible(kAnySpheres.least_plausible(mixture.components, mixture.weights)) {
     const Eigen::ArrayXd variances = mixture.components.dispersions.col(0);
     offsets = log_weights(mixture.weights) - means.cols() / 2.0 * (2 * double(EIGEN_PI) * variances).log();
     slopes = 0.5 / variances;
   }
 
   const RowMat<double>& means;
+  double least_plausible;
   Eigen::ArrayXd offsets;
   Eigen::ArrayXd slopes;
 };
@@ -38,8 +43,7 @@ struct Densities {
 // cancels, so the norms are shrunk by its rounding: a screened score may be too high, but not too low.
 struct Screen {
   Screen(const Mixture& mixture, const Densities& densities) {
-    Index heaviest = 0;
-    mixture.weights.maxCoeff(&heaviest);
+    const Index heaviest = heaviest_of(mixture.weights);
     const double pooled = mixture.weights.dot(mixture.components.dispersions.col(0)) / mixture.weights.sum();
     origin = densities.means.row(heaviest);
     scale = 1 / std::sqrt(pooled);
@@ -106,12 +110,14 @@ struct Sums {
     shifts.drain_into(total.statistics.sums.data());
     distances.drain_into(total.statistics.sums.data() + shifts.size());
     total.log_likelihood += std::exchange(log_likelihood, 0);
+    total.misfit += std::exchange(misfit, 0);
   }
 
   Buffer<double> counts;
   Buffer<T> shifts;
   Buffer<double> distances;
   double log_likelihood = 0;
+  double misfit = 0;
 };
 
 // One row, and the components that it has been measured against, by squaring differences in precision T.
@@ -166,7 +172,9 @@ class Contest {
       kernels_.add_difference(row_, &means_(j, 0), d_, T(responsibility), &sums.shifts[j * d_]);
       sums.distances[j] += responsibility * entry.distance;
     }
-    sums.log_likelihood += weight * (total == 1 ? best_ : best_ + std::log(total));
+    const double log_density = total == 1 ? best_ : best_ + std::log(total);
+    sums.log_likelihood += weight * log_density;
+    sums.misfit += weight * std::max(densities_.least_plausible - log_density, 0.0);
   }
 
   // Each entry's place is the number that beat it, which takes no branch to count.
@@ -306,7 +314,7 @@ std::optional<Expectation> try_expectation(Team& team, const Mixture& mixture, c
 
 Expectation truncated_expectation(const Mixture& mixture, const Chunk& chunk, Shortlists known,
                                   std::int32_t* ranked, const Execution& execution) {
-  const Index d = check_mixture(Spherical(/*shared=*/false, /*least_variance=*/0), mixture);
+  const Index d = check_mixture(kAnySpheres, mixture);
   check_rows(chunk.rows, d, chunk.weights);
   require(!known.data || known.shape[0] == row_count(chunk.rows), "each row needs a shortlist");
   Team team(execution, sizeof(double) * mixture.size() * d);

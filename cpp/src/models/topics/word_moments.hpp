@@ -3,11 +3,9 @@
 #pragma once
 
 #include "models/topics/corpus.hpp"
+#include "moments/precision.hpp"
 
 namespace jennrich {
-
-/// Double precision costs twice as much, and only matters where no EM follows.
-enum class Precision { kSingle, kDouble };
 
 /// A document of L >= 3 words has the weight min(L, cap), and shorter ones have none.
 struct WordMomentOptions {

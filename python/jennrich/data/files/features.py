@@ -45,10 +45,16 @@ def _matrix(columns: Any, names: list[str], row_numbers: Array, options: Options
     return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T, feature_names
 
 
-def _complete_rows(rows: Array, names: list[str], batch: Batch, options: Options) -> Array | None:
+def _complete_rows(
+    rows: Array, names: list[str], batch: Batch, options: Options, *, allow_gaps: bool
+) -> Array | None:
     """None for all. Only a row of bare delimiters is left out unasked."""
     if (finite := np.isfinite(rows)).all():
         return None
+    if allow_gaps:
+        finite = ~np.isinf(rows)
+        if batch.blank is not None:
+            finite[batch.blank] = False
     complete = np.asarray(finite.all(axis=1))
     excused = complete if batch.blank is None else complete | batch.blank
     if options.drop_incomplete or excused.all():
@@ -90,8 +96,9 @@ class _Totals:
 class FeatureReader:
     """The first table with rows settles which columns are the features. Later ones must have the same."""
 
-    def __init__(self, options: Options, request: Request) -> None:
+    def __init__(self, options: Options, request: Request, *, allow_gaps: bool) -> None:
         self._options, self._request = options, request
+        self._allows_gaps = allow_gaps and not options.drop_incomplete
         self._first: Table | None = None
         self._positions: list[int] = []
 
@@ -145,7 +152,7 @@ class FeatureReader:
                 and (again := (rows == header).all(axis=1)).any()
             ):
                 raise ValueError(f"row {batch.row_numbers[again.argmax()]} repeats the header; delete it")
-            complete = _complete_rows(rows, feature_names, batch, self._options)
+            complete = _complete_rows(rows, feature_names, batch, self._options, allow_gaps=self._allows_gaps)
             n_blank += 0 if batch.blank is None else int(batch.blank.sum())
             yield Piece(
                 rows if complete is None else rows[complete],

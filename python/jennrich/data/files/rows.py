@@ -49,7 +49,7 @@ class RowReader:
 
             wanted = [*(self._options.columns or self._request.feature_names or ()), *self._request.keep]
             tables = Tables([path for path, _ in self._files], self._options, wanted)
-            features = FeatureReader(self._options, self._request)
+            features = FeatureReader(self._options, self._request, allow_gaps=self._form.allows_gaps)
         for kind, run in groupby(self._files, key=lambda file: file[1]):
             paths = [path for path, _ in run]
             if kind in TABLES:
@@ -93,7 +93,7 @@ class RowReader:
                 columns = locate(options.columns, [f"column{i + 1}" for i in range(matrix.shape[1])])
                 matrix = (verified(matrix).tocsr() if _checks.is_sparse(matrix) else matrix)[:, columns]
             for rows in (
-                _dense_parts(matrix) if self._form is DENSE and _checks.is_sparse(matrix) else [matrix]
+                _dense_parts(matrix) if self._form is not COUNTS and _checks.is_sparse(matrix) else [matrix]
             ):
                 complete = None
                 if options.drop_incomplete and not _checks.is_sparse(rows):
@@ -172,7 +172,7 @@ def _stacked(pieces: list[Piece], form: Format) -> list[Piece]:
     if len(pieces) < 2:
         return pieces
     rows = form.stack([piece.rows for piece in pieces])
-    if form is DENSE and not np.isfinite(rows).all():
+    if form is not COUNTS and (np.isinf(rows) if form.allows_gaps else ~np.isfinite(rows)).any():
         return pieces  # so that the pass can name the file and the row that it refuses
     origin = listed(list(dict.fromkeys(piece.origin for piece in pieces)), 1)
     return [pieces[0]._replace(rows=rows, origin=origin, first_row=None)]

@@ -1,5 +1,6 @@
-"""Spherical Gaussian mixtures: moments, then EM."""
+"""Mixtures of Gaussians."""
 
-from .estimator import SphericalGaussianMixture
+from .estimator import GaussianMixture
+from .spherical_estimator import SphericalGaussianMixture
 
-__all__ = ["SphericalGaussianMixture"]
+__all__ = ["GaussianMixture", "SphericalGaussianMixture"]

@@ -15,6 +15,7 @@ from ...data import Chunk, Source
 from ...moments import Moments
 from ...tensors.algebra import contract
 from ...tensors.decomposition import solve_symmetric
+from ..em import Candidate
 from . import spheres
 from .options import MixtureOptions
 from .spectrum import CovarianceSpectrum
@@ -43,6 +44,12 @@ class Estimate(NamedTuple):
     n_iter: int = 0
     residual: float = 0.0
     is_clipped: bool = False
+
+    def as_start(self, spectrum: CovarianceSpectrum) -> Candidate[Mixture]:
+        """The variances are the least certain part of the estimate, and EM finds them in one step."""
+        weights, means = self.mixture.weights, self.mixture.means
+        variances = np.full(len(weights), spectrum.noise(len(weights)))
+        return Candidate(spheres.mixture_of(weights, means, variances), "jennrich")
 
 
 class NotIdentifiedError(ValueError):

@@ -1,26 +1,16 @@
-"""The first pass over the rows: their mean and covariance, and a sample if rereading is dear."""
+"""The rows' mean and covariance, from their sums or from a `Moments`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._checks import Array
-from ...data import DENSE, ArraySource, Chunk, Source
-from ...data.sample import Sample, sample_of
+from ...data import Chunk, Source
 from ...moments import Moments
-
-# The sample shows the search even a component of a tenth of the mean weight, with 40 rows.
-_SAMPLE_ROWS_A_COMPONENT = 400
-# However few the components, it holds enough for rare ones; however wide the rows, it fits in memory.
-_LEAST_SAMPLE_ROWS = 20_000
-_MOST_SAMPLE_BYTES = 1 << 26
-# Up to this width the whole covariance, of 18 MB, costs less than reading a file or a stream again.
-_WIDEST_TO_SAVE_PASSES = 1536
 
 
 @dataclass(frozen=True)
@@ -63,39 +53,23 @@ def covariance_of(moments: Moments) -> Covariance:
     return Covariance(n_rows, n_rows, moments.mean(), variances, matrix * n_rows, n_varying)
 
 
-def search_sample(n_components: int, seed: int, chunk: Chunk) -> Sample:
-    n_rows = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_A_COMPONENT * n_components)
-    return sample_of(chunk, DENSE, min(_MOST_SAMPLE_BYTES, 8 * n_rows * chunk.rows.shape[1]), seed)
+def is_worth_forming(n_features: int, n_components: int) -> bool:
+    """The covariance costs d / 2 an entry, and the four passes that replace it about 8 (k + 8)."""
+    return n_features <= 16 * (n_components + 8)
 
 
-class _Summary(NamedTuple):
-    scatter: _core.Scatter
-    sample: Sample | None
-
-    def merge(self, other: _Summary) -> _Summary:
-        sample = self.sample and other.sample and self.sample.merge(other.sample)
-        return _Summary(_core.merge_scatters(self.scatter, other.scatter), sample)
-
-
-def _summarise(n_components: int, seed: int, chunk: Chunk, *, rereading_is_dear: bool) -> _Summary:
-    # The covariance costs d / 2 an entry, and the four passes that replace it about 8 (k + 8).
-    widest = max(16 * (n_components + 8), _WIDEST_TO_SAVE_PASSES if rereading_is_dear else 0)
-    scatter = _core.scatter(chunk, diagonal=chunk.rows.shape[1] > widest)
-    return _Summary(scatter, search_sample(n_components, seed, chunk) if rereading_is_dear else None)
-
-
-def first_pass(source: Source, n_components: int, seed: int) -> tuple[Covariance, Sample | None]:
-    summarise = partial(_summarise, n_components, seed, rereading_is_dear=not isinstance(source, ArraySource))
-    scatter, sample = source.reduce(summarise, _Summary.merge)
-    if not scatter.squared_weight > 0:
-        raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
+def covariance_from(scatter: _core.Scatter, source: Source) -> Covariance:
+    """`scatter` is that of all of the source's rows."""
+    if not np.isfinite(scatter.squares).all():
+        raise ValueError(
+            "the data's values are too far apart for their powers to fit in a float64; rescale it"
+        )
     central = _core.centre_scatter(scatter)
-    covariance = Covariance(
+    return Covariance(
         weight=central.weight,
-        n_effective=central.weight / central.squared_weight * central.weight,
+        n_effective=(central.weight / central.weight_norm) ** 2,
         mean=central.pivot,
         variances=central.squares / central.weight,
         scatter=source if central.products is None else central.products,
         n_varying=int(np.count_nonzero(central.squares)),
     )
-    return covariance, sample

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -29,6 +30,8 @@ _FEW_DIRECTIONS = 0.1
 _ROWS_A_DIRECTION = 30
 # The variance within clusters is known in two ways. If they differ by more, it is lost in rounding.
 _AGREEMENT = 0.1
+# A message names no more columns than fit in a line.
+_MOST_NAMED = 8
 
 
 def contradicted_moments(estimate: Estimate, spectrum: CovarianceSpectrum) -> str | None:
@@ -46,6 +49,20 @@ def contradicted_moments(estimate: Estimate, spectrum: CovarianceSpectrum) -> st
         signs.append(f"the third moment is fitted with a relative error of {estimate.residual:.2f}")
     if estimate.is_clipped:
         signs.append("a weight or a variance came out impossible")
+    return _contradiction(signs)
+
+
+def contradicted_views(size: int, size_shown: int, residual: float) -> str | None:
+    """Likewise for the three-view estimate."""
+    signs = []
+    if size != size_shown:
+        signs.append(f"the correlations between the views would take {size_shown} components")
+    if residual > _MOST_RESIDUAL:
+        signs.append(f"the third moment is fitted with a relative error of {residual:.2f}")
+    return _contradiction(signs)
+
+
+def _contradiction(signs: list[str]) -> str | None:
     if not signs:
         return None
     return (
@@ -63,7 +80,7 @@ def unconverged_subspace(size: int, spectrum: CovarianceSpectrum) -> str | None:
 def unconverged_em(report: MixtureReport) -> str | None:
     if report.converged:
         return None
-    return f"EM did not converge in {report.n_iter} passes. Raise {option('max_iter')}."
+    return f"EM did not converge in {report.n_iter} steps. Raise {option('max_iter')}."
 
 
 def unconverged_polish(report: MixtureReport) -> str | None:
@@ -91,12 +108,16 @@ def size_at_the_features(size: int, spectrum: CovarianceSpectrum) -> str | None:
     )
 
 
-def size_at_the_cap(size: int, max_components: int, spectrum: CovarianceSpectrum) -> str | None:
-    if not is_capped(size, max_components, confirmed=spectrum.shows(size)):
+def size_at_the_views(size: int) -> str:
+    return f"These moments can show at most {size} components, and there may be more. Use refine=True."
+
+
+def size_at_the_cap(size: int, max_components: int, *, is_confirmed: bool) -> str | None:
+    if not is_capped(size, max_components, confirmed=is_confirmed):
         return None
     return (
         f"The size chosen, {size}, is at or near max_components={max_components}: "
-        "there may be more components, or no spheres."
+        "there may be more components, or no Gaussian clusters."
     )
 
 
@@ -105,6 +126,23 @@ def size_at_the_rows(size: int, most: int, max_components: int) -> str | None:
     if size != most or most in (1, max_components):
         return None
     return f"There are too few rows to try more than {most} components, and there may be more."
+
+
+def rows_set_aside(n_rows: int, columns: Sequence[str | int]) -> str | None:
+    if not n_rows:
+        return None
+    named = ", ".join(map(repr, columns[:_MOST_NAMED])) + ", ..." * (len(columns) > _MOST_NAMED)
+    return (
+        f"{n_rows:,} row(s) had no part in the fit, since they lie far from all others"
+        f"{f', in column {named}' if named else ''}. They have the lowest log densities."
+    )
+
+
+def unlike_the_mixture() -> str:
+    return (
+        "The new rows do not look like the mixture, and after fit or load it gains no components. "
+        "Fit all the rows again, or use partial_fit from the first batch on."
+    )
 
 
 def empty_components(mixture: Mixture, n_rows: int) -> str | None:
@@ -151,5 +189,5 @@ def unsuitable_spheres(mixture: Mixture, within: WithinClusters, spectrum: Covar
     return (
         f"The clusters are far from spherical: {fraction:.0%} of the variance within them lies in "
         f"{count} of the {spectrum.n_varying} directions. "
-        f"Put the columns in comparable units, or raise {option('n_components')}."
+        f"Put the columns in comparable units, or let GaussianMixture choose the {option('covariance_type')}."
     )

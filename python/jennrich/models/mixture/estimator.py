@@ -2,213 +2,212 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted
 
-from ... import _checks, _core
+from ... import _checks
 from ..._checks import Array, RandomState
-from ..._core import Mixture, MixtureModel, Spherical
+from ..._core import Mixture, MixtureModel
 from ..._doubts import warn_of
-from ...data import DENSE, Chunk
-from ...moments import Moments
-from ..estimator import MomentModel
-from ..size import bic
-from . import spheres
-from .fitting import fit_moments, fit_with_em, fit_without_em
+from ...data import DENSE_WITH_GAPS
+from ...reports import CovarianceType
+from ..em import Candidate
+from . import shapes
+from .base import BaseMixture
+from .online import Memory, continued
 from .options import MixtureOptions
+from .outcome import Outcome
 
-_Prediction = Literal["labels", "probabilities", "log_densities"]
+INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
 
-
-@cache
-def _fitted_model(*, shared: bool) -> MixtureModel:
-    """No variance is estimated again, so it needs no floor."""
-    return MixtureModel(Spherical(shared, least_variance=0.0))
+_scoring_model = cache(shapes.model_of)
 
 
-def _predicted(model: MixtureModel, mixture: Mixture, wanted: _Prediction, chunk: Chunk) -> Array:
-    return getattr(model, wanted)(mixture, chunk)
-
-
-def _log_likelihood(model: MixtureModel, mixture: Mixture, chunk: Chunk) -> tuple[float, float]:
-    """The total, and the rows' weight."""
-    densities = model.log_densities(mixture, chunk)
-    if chunk.weights is None:
-        return float(densities.sum()), len(densities)
-    return float((densities * chunk.weights).sum()), float(chunk.weights.sum())
-
-
-class SphericalGaussianMixture(DensityMixin, MomentModel):
-    """A mixture of spherical Gaussians, solved from the first three moments and polished by EM.
+class GaussianMixture(BaseMixture):
+    """A mixture of Gaussians of any shape, with the names of scikit-learn's.
 
     Every method that takes `X` takes an array, a frame, a function that returns an iterator of chunks, paths,
-    `read(...)` or a Dask collection. `fit` also takes a `Moments`.
+    `read(...)` or a Dask collection. A NaN is a missing cell. Unless the components are spherical, the answer
+    does not depend on the columns' units.
 
     Args:
-        n_components: "auto" chooses up to `max_components`, from the spectrum and the BIC.
-        variance: "per_component", or "shared" for one variance.
-        refine: False gives the moment estimate alone, which needs no more components than features.
-        means_init: Start EM from these means instead.
-        max_iter: The most EM passes over all rows, or the most steps on a `Moments`.
-        tol: EM stops when a step adds less than this to the mean log-likelihood.
-        verbose: Shows each pass.
+        n_components: "auto" chooses up to `max_components`, by the ICL.
+        covariance_type: "spherical", "diag", "tied" or "full". "auto" chooses among the last three.
+        refine: False gives the moment estimate alone.
+        tol: EM stops when less than this mean log-likelihood is left to gain. "auto" is a tenth of the
+            sampling error.
+        reg_covar: Added to every variance. None is needed to keep them positive.
+        max_iter: The most EM passes over all rows.
+        n_init: All but one of these are starts from random rows, which compete with the usual ones.
+        init_params: Has no effect, since the starts compete.
+        means_init: Start EM from these means instead, with `weights_init` and `precisions_init` if given.
+        warm_start: Start EM from the last fit.
+        verbose: Shows each pass. `verbose_interval` has no effect.
 
     Attributes:
-        weights_, means_, covariances_, precisions_: One for each component, in descending weight.
-        lower_bound_: On the mean log-likelihood of the rows. NaN for a mixture solved from a `Moments`.
+        covariance_type_, n_components_: As given or chosen.
+        weights_, means_, covariances_, precisions_, precisions_cholesky_: In scikit-learn's shapes, and after
+            `fit` in descending weight.
+        lower_bound_: On the mean log-likelihood of the rows that were fitted.
+        total_weight_: Of those rows.
         report_: A `MixtureReport`.
 
     Warns:
         FitWarning: With each reason not to trust the fit.
     """
 
-    _format = DENSE
+    _format = DENSE_WITH_GAPS
 
     def __init__(
         self,
         n_components: int | Literal["auto"] = "auto",
         *,
-        variance: Literal["per_component", "shared"] = "per_component",
+        covariance_type: CovarianceType | Literal["auto"] = "auto",
         refine: bool = True,
-        means_init: ArrayLike | None = None,
         max_components: int = 64,
+        tol: float | Literal["auto"] = "auto",
+        reg_covar: float = 0.0,
         max_iter: int = 100,
-        tol: float = 1e-3,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        warm_start: bool = False,
         random_state: RandomState = 0,
         n_threads: int | None = None,
         verbose: bool = False,
+        verbose_interval: int = 10,
     ) -> None:
         self.n_components = n_components
-        self.variance = variance
+        self.covariance_type = covariance_type
         self.refine = refine
-        self.means_init = means_init
         self.max_components = max_components
-        self.max_iter = max_iter
         self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.warm_start = warm_start
         self.random_state = random_state
         self.n_threads = n_threads
         self.verbose = verbose
+        self.verbose_interval = verbose_interval
 
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> SphericalGaussianMixture:
-        """`sample_weight` counts as a frequency."""
+    def partial_fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> GaussianMixture:
+        """Adds rows to the fit, reading them once.
+
+        After `fit` or `load`, the components are updated and keep their numbers. A model that `partial_fit`
+        began also keeps a sample of its rows, and searches it again as they grow or change.
+        """
         options = self._options()
-        if isinstance(X, Moments):
-            if sample_weight is not None:
-                raise ValueError("sample_weight goes with rows; give it to Moments.update instead")
-            answer, report, doubts = fit_moments(X, options)
-            columns = X.feature_names if X.projection is None else None
-        else:
-            source = self._source_to_fit(X, sample_weight)
-            fit_rows = fit_with_em if options.refine else fit_without_em
-            answer, report, doubts = fit_rows(source, options)
-            columns = source.columns
-
-        mixture = answer.parameters
-        order = np.argsort(-mixture.weights, kind="stable")
-        self.weights_ = mixture.weights[order]
-        self.means_ = mixture.means[order]
-        self.covariances_ = spheres.variances_of(mixture)[order]
-        self.precisions_ = 1 / self.covariances_
-        self.n_components_ = len(order)
-        self.lower_bound_ = answer.lower_bound
-        self.report_ = report
-        self.converged_ = report.converged
-        self.n_iter_ = report.n_iter
-        self._remember_features(self.means_.shape[1], columns)
-        warn_of(doubts)
+        if not options.refine:
+            raise ValueError("partial_fit is made of steps of EM, so it cannot go with refine=False")
+        is_fitted = "report_" in vars(self)
+        source = (
+            self._source_to_apply(X, sample_weight) if is_fitted else self._source_to_read(X, sample_weight)
+        )
+        memory = vars(self).get("_memory") if is_fitted else Memory()
+        outcome, memory = continued(self._outcome() if is_fitted else None, memory, source, options)
+        self._keep(outcome, source.columns)
+        self._memory = memory
+        warn_of(outcome.doubts)
         return self
 
-    def fit_predict(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Any:
-        return self.fit(X, sample_weight=sample_weight).predict(X)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
-    def predict(self, X: Any) -> Any:
-        """Each row's likeliest component. Lazy for a Dask collection, as are the two below."""
-        return self._source_to_apply(X).map_rows(self._predictor("labels"), np.int64)
-
-    def predict_proba(self, X: Any) -> Any:
-        """Each row's probability of each component."""
-        source = self._source_to_apply(X)
-        return source.map_rows(self._predictor("probabilities"), np.float64, len(self.weights_))
-
-    def score_samples(self, X: Any) -> Any:
-        """Each row's log density."""
-        return self._source_to_apply(X).map_rows(self._predictor("log_densities"), np.float64)
-
-    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
-        """The mean log density."""
-        total, weight = self._total(X, sample_weight)
-        return total / weight
-
-    def bic(self, X: Any) -> float:
-        """The Bayesian information criterion. Lower is better."""
-        total, n_rows = self._total(X)
-        return bic(total, self._n_parameters(), n_rows)
-
-    def aic(self, X: Any) -> float:
-        """Akaike's information criterion. Lower is better."""
-        return -2 * self._total(X)[0] + 2 * self._n_parameters()
-
-    def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
-        """Rows drawn with `random_state`, and the component of each."""
-        check_is_fitted(self)
-        n_samples = _checks.integer(n_samples, "n_samples")
-        _core.require_memory(16.0 * n_samples * self.n_features_in_, "the sample")
-        random = np.random.default_rng(_checks.seed(self.random_state))
-        counts = random.multinomial(n_samples, self.weights_)
-        rows = random.standard_normal((n_samples, self.n_features_in_))
-        parts = np.split(rows, counts.cumsum()[:-1])
-        for part, mean, variance in zip(parts, self.means_, self.covariances_, strict=True):
-            part *= np.sqrt(variance)
-            part += mean
-        return rows, np.repeat(np.arange(len(counts)), counts)
+    @property
+    def _kind(self) -> CovarianceType:
+        return self.covariance_type_
 
     def _model(self) -> MixtureModel:
-        return _fitted_model(shared=self.variance == "shared")
+        return _scoring_model(self._kind)
 
     def _mixture(self) -> Mixture:
-        weights = np.asarray(self.weights_, np.float64)
-        means = np.asarray(self.means_, np.float64)
-        return spheres.mixture_of(weights, means, np.asarray(self.covariances_, np.float64))
+        parts = self.weights_, self.means_, self.covariances_, self.precisions_cholesky_
+        return shapes.mixture_of(self._kind, *(np.asarray(part, np.float64) for part in parts))
 
-    def _predictor(self, wanted: _Prediction) -> Callable[[Chunk], Array]:
-        return partial(_predicted, self._model(), self._mixture(), wanted)
+    def _prepare(self) -> None:
+        shape = shapes.covariance_shape(self._kind, *self.means_.shape)
+        for name in "covariances_", "precisions_", "precisions_cholesky_":
+            if getattr(self, name).shape != shape:
+                raise ValueError(f"{name} must have shape {shape} for covariance_type_={self._kind!r}")
+        self._model().least_plausible(self._mixture())  # refuses a covariance that is not positive
 
-    def _total(self, X: Any, sample_weight: ArrayLike | None = None) -> tuple[float, float]:
-        source = self._source_to_apply(X, sample_weight)
-        total, weight = source.reduce(partial(_log_likelihood, self._model(), self._mixture()))
-        if not weight > 0:
-            raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
-        return total, weight
+    def _outcome(self) -> Outcome:
+        report = self.report_
+        answer = Candidate(self._mixture(), report.start, self.lower_bound_)
+        return Outcome(answer, self._kind, self.total_weight_, report, doubts=[])
 
-    def _n_parameters(self) -> int:
-        return self._model().n_parameters(self.n_components_, self.n_features_in_)
+    def _keep_covariances(self, outcome: Outcome, mixture: Mixture) -> None:
+        roots = np.ascontiguousarray(shapes.precision_roots_of(outcome.kind, mixture))
+        is_matrix = outcome.kind in ("tied", "full")
+        self.covariance_type_ = outcome.kind
+        self.precisions_cholesky_ = roots
+        self.precisions_ = roots @ roots.swapaxes(-1, -2) if is_matrix else 1 / self.covariances_
+        self.total_weight_ = outcome.total_weight
+        self.__dict__.pop("_memory", None)  # it belongs to the fit that this one replaces
 
     def _options(self) -> MixtureOptions:
-        if self.variance not in ("per_component", "shared"):
-            raise ValueError(f'variance must be "per_component" or "shared", but is {self.variance!r}')
-        size = _checks.integer_or_auto(self.n_components, "n_components")
-        refine = _checks.flag(self.refine, "refine")
-        means = None if self.means_init is None else _checks.real(self.means_init, "means_init", 2)
-        if means is not None:
-            if not refine:
-                raise ValueError("means_init is a start for EM, so it cannot go with refine=False")
-            if size not in (None, len(means)) or not len(means) or not np.isfinite(means).all():
-                raise ValueError(f"means_init must be finite, with a row for each of the n_components={size}")
-            size = len(means)
-        return MixtureOptions(
-            n_components=size,
-            max_components=_checks.integer(self.max_components, "max_components"),
-            shared=self.variance == "shared",
-            refine=refine,
-            means_init=means,
-            max_iter=_checks.integer(self.max_iter, "max_iter"),
-            tol=_checks.nonnegative(self.tol, "tol"),
-            seed=_checks.seed(self.random_state),
-            n_threads=_checks.threads(self.n_threads),
+        kind = self.covariance_type
+        if not isinstance(kind, str) or kind not in ("auto", *shapes.COVARIANCE_TYPES):
+            raise ValueError(
+                f'covariance_type must be "auto" or one of {shapes.COVARIANCE_TYPES}, but is {kind!r}'
+            )
+        if self.init_params not in INIT_PARAMS:
+            raise ValueError(f"init_params must be one of {INIT_PARAMS}, but is {self.init_params!r}")
+        options = replace(
+            self._common_options(None if kind == "auto" else kind),
+            ridge=_checks.nonnegative(self.reg_covar, "reg_covar"),
+            n_seeded_starts=_checks.integer(self.n_init, "n_init") - 1,
         )
+        if _checks.flag(self.warm_start, "warm_start") and self._can_resume(options):
+            return replace(
+                options,
+                n_components=self.n_components_,
+                covariance_type=self._kind,
+                weights_init=self.weights_,
+                means_init=self.means_,
+                precisions_init=self.precisions_,
+            )
+        return self._with_given_shapes(options)
+
+    def _can_resume(self, options: MixtureOptions) -> bool:
+        return (
+            "report_" in vars(self)
+            and options.refine
+            and options.n_components in (None, self.n_components_)
+            and options.covariance_type in (None, self._kind)
+        )
+
+    def _with_given_shapes(self, options: MixtureOptions) -> MixtureOptions:
+        if options.means_init is None:  # only the means would say whose they are
+            return options
+        if self.weights_init is not None:
+            options = replace(options, weights_init=_weights(self.weights_init, options.most))
+        if self.precisions_init is not None:
+            precisions = _checks.real(self.precisions_init, "precisions_init", np.ndim(self.precisions_init))
+            if not np.isfinite(precisions).all():
+                raise ValueError("precisions_init must be finite")
+            # Unless told otherwise, they have the type that scikit-learn would assume.
+            options = replace(
+                options, precisions_init=precisions, covariance_type=options.covariance_type or "full"
+            )
+        return options
+
+
+def _weights(given: ArrayLike, size: int) -> Array:
+    weights = _checks.real(given, "weights_init", 1)
+    if len(weights) != size or not weights.min() >= 0 or not np.isclose(weights.sum(), 1):
+        raise ValueError(f"weights_init must be {size} weights that sum to 1")
+    return weights / weights.sum()

@@ -4,85 +4,46 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._core import Mixture, MixtureModel, Spherical
-from ...data import DENSE, ArraySource, Chunk, Source
-from ...data.sample import Sample, sample_of
+from ...data import DENSE, ArraySource, Chunk
 from ...reports import StartTrial
 from .. import em
 from ..em import Candidate
+from ..evidence import Evidence
 from . import algebraic, pairs, spheres
 from .algebraic import NotIdentifiedError
-from .covariance import first_pass
-from .options import MixtureOptions
-from .regrouping import Grouping, Regrouping, estimation_loss
-from .route import Route, Solution, check_size, given_start, moment_start
+from .covariance import covariance_from, is_worth_forming
+from .given import given_spheres
+from .options import WIDE, MixtureOptions
+from .regrouping import Grouping, Regrouping
+from .solution import Solution
 from .spectrum import CovarianceSpectrum, WithinClusters, find_spectrum
+from .survey import Survey
 from .truncated import TruncatedModel
 
-# Up to this many components, the more thorough search of route.py is affordable.
-_MOST_SEARCHED_THOROUGHLY = 64
-# In wide rows it is dearer, and from this many components on, most are out of any one row's reach.
-_WIDE = 32
-_MANY_IF_WIDE = 20
-# The sample shows even a component of a tenth of the mean weight, with 20 rows.
-_SAMPLE_ROWS_A_COMPONENT = 200
-_LEAST_SAMPLE_ROWS = 8000
 # Means fewer deviations apart than this share rows, and it takes so many times more rows to tell them apart.
 _OVERLAPPING = 6
 _MORE_ROWS = 16
-# As float64. It leaves 64 rows each to a thousand components of 1,024 features.
-_MOST_SAMPLE_BYTES = 1 << 29
+# True spheres have an optimum. EM is near it when a step gains this part of the sampling error.
+_PART_FOR_SPHERES = 0.1
 # Enough to know the spread of the log densities to about a tenth.
 _SPREAD_ROWS = 200
-# The estimator's default, which here stands for the sampling error.
-_DEFAULT_TOL = 1e-3
 
 
-def route_for(source: Source, options: MixtureOptions) -> Route | ManyRoute:
-    """A source that does not know its width yet may take one more pass for it."""
-    if _is_many(options, source.n_features or math.inf):
-        draw = _draw(source, options, _sample_rows(options))
-        if _is_many(options, source.n_features):
-            return ManyRoute(source, options, draw)
-    return Route(source, options)
+def tiling_tolerance(model: MixtureModel, mixture: Mixture, sample: Chunk, n_rows: float) -> float:
+    """Many components on real rows are a tiling, and EM drifts among tilings that are as good.
 
-
-def _is_many(options: MixtureOptions, n_features: float) -> bool:
-    is_wide = n_features >= _WIDE and (options.n_components or 0) >= _MANY_IF_WIDE
-    return is_wide or options.most > _MOST_SEARCHED_THOROUGHLY
-
-
-def stopping_gain(tol: float | None, n_parameters: int, n_rows: float, spread: float) -> float:
-    """The gain below which EM stops: half the sampling error, of the parameters or of the likelihood itself.
-
-    Args:
-        spread: The deviation of the rows' log densities, or zero to leave the latter error out.
+    So it stops at a step that gains half the sampling error, of the parameters or of the likelihood itself.
     """
-    if tol is not None and tol != _DEFAULT_TOL:
-        return tol
-    return max(estimation_loss(n_parameters, n_rows), spread / math.sqrt(n_rows)) / 2
-
-
-def quick_mixture(sample: Chunk, size: int, seed: int, *, shared: bool = True) -> Candidate[Mixture]:
-    """A good spherical mixture of rows in memory, as a start for another family, and what it grew from."""
-    options = MixtureOptions(
-        n_components=size,
-        max_components=size,
-        shared=shared,
-        refine=True,
-        means_init=None,
-        max_iter=1,
-        tol=0,
-        seed=seed,
-        n_threads=sample.n_threads,
-    )
-    return SampleFit(sample, options, is_final=False).solve().answer
+    few = Chunk(sample.rows[:: math.ceil(len(sample.rows) / _SPREAD_ROWS)], n_threads=1)
+    # The quantiles one deviation out, which an outlier does not move.
+    low, high = np.quantile(model.log_densities(mixture, few), [0.16, 0.84])
+    standard_error = float(high - low) / 2 / math.sqrt(n_rows)
+    return max(em.estimation_loss(model.n_parameters(*mixture.means.shape), n_rows), standard_error) / 2
 
 
 @dataclass(frozen=True)
@@ -98,32 +59,49 @@ class _SampleSpectrum(CovarianceSpectrum):
 class SampleFit:
     """All that happens on the sample: the moments, a competing start if they fail, and the moves."""
 
-    def __init__(self, sample: Chunk, options: MixtureOptions, *, is_final: bool) -> None:
+    def __init__(self, sample: Chunk, options: MixtureOptions, *, is_final: bool, floor: float = 0) -> None:
+        """No variance goes below the `floor`."""
         self.options = options
         self._source = ArraySource(DENSE, options.n_threads, False, sample.rows, sample.weights)
-        covariance = first_pass(self._source, options.most, options.seed)[0]
+        diagonal = not is_worth_forming(sample.rows.shape[1], options.most)
+        scatter = _core.scatter(sample, diagonal=diagonal, allow_gaps=False, rough=True)
+        covariance = covariance_from(scatter, self._source)
         self.spectrum = find_spectrum(covariance, options, rough=True)
-        least_variance = spheres.least_variance(covariance)
+        least_variance = max(floor, spheres.least_variance(covariance))
         self.model = TruncatedModel(MixtureModel(Spherical(options.shared, least_variance)))
         self.single = spheres.one_gaussian(covariance, least_variance)
+        # Only a choice of size is worth the time that it takes to find repeated rows.
+        n_rows = covariance.n_effective if options.n_components else Evidence.of(sample).n_rows
         self.search = Regrouping(
-            self.model, sample, self.spectrum, shared=options.shared, seed=options.seed, is_final=is_final
+            self.model,
+            sample,
+            self.spectrum,
+            n_rows=n_rows,
+            shared=options.shared,
+            seed=options.seed,
+            is_final=is_final,
         )
         self._losers: list[StartTrial] = []
 
     def solve(self) -> Solution:
         options = self.options
         if options.means_init is not None:
-            return Solution(given_start(options.means_init, self.single))
+            return self._solution(given_spheres(options, options.means_init, self.spectrum.covariance))
         return self._choose_size() if options.n_components is None else self._of_size(options.n_components)
+
+    def _solution(self, answer: Candidate[Mixture], *, searched: bool = False) -> Solution:
+        """Its tolerance is for whoever takes it on to all rows to set."""
+        return Solution(answer, self.model.exact, "spherical", math.nan, searched, losers=tuple(self._losers))
 
     def _of_size(self, size: int) -> Solution:
         search = self.search
         algebraic = self._from_moments(size)
         if algebraic is not None and self._holds(algebraic):
-            return Solution(algebraic.candidate, searched=algebraic.candidate.n_moves > 0)
-        best = self._better(algebraic, search.swap(search.grow(self.single, size)))
-        return Solution(best.candidate, searched=True, losers=tuple(self._losers))
+            return self._solution(algebraic.candidate, searched=algebraic.candidate.n_moves > 0)
+        best = self._better(
+            algebraic, search.swap(search.grow(replace(self.single, method="splitting"), size))
+        )
+        return self._solution(best.candidate, searched=True)
 
     def _choose_size(self) -> Solution:
         search = self.search
@@ -139,9 +117,7 @@ class SampleFit:
             answer = replace(answer, start="fallback")
         if answer.start != first.candidate.start:
             self._losers.append(first.candidate.trial)
-        return Solution(
-            answer, searched=True, losers=tuple(self._losers), size_trials=search.size_trials, most_tried=most
-        )
+        return replace(self._solution(answer, searched=True), size_trials=search.size_trials, most_tried=most)
 
     def _from_moments(self, size: int) -> Grouping | None:
         """Jennrich's answer, with what its noise cost it mended. None if the spectrum rules it out."""
@@ -151,7 +127,7 @@ class SampleFit:
             estimate = algebraic.solve_by_slices(self._source, self.spectrum, size, self.options)
         except NotIdentifiedError:
             return None
-        return self.search.swap(self.search.refine(moment_start(estimate, self.spectrum)))
+        return self.search.swap(self.search.refine(estimate.as_start(self.spectrum)))
 
     def _holds(self, grouping: Grouping) -> bool:
         return grouping.size > 1 and self.spectrum.leaves_spheres(grouping.mixture)
@@ -164,95 +140,62 @@ class SampleFit:
         return winner
 
 
-class _Draw(NamedTuple):
-    """A sample, and the sums of all rows' weights and of their squares."""
-
-    sample: Sample
-    weight: float
-    squared_weight: float
-
-    def merge(self, other: _Draw) -> _Draw:
-        sample = self.sample.merge(other.sample)
-        return _Draw(sample, self.weight + other.weight, self.squared_weight + other.squared_weight)
-
-
-def _sample_rows(options: MixtureOptions) -> int:
-    return max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_A_COMPONENT * options.most)
-
-
-def _draw_from(n_rows: int, seed: int, chunk: Chunk) -> _Draw:
-    sample = sample_of(chunk, DENSE, min(_MOST_SAMPLE_BYTES, 8 * n_rows * chunk.rows.shape[1]), seed)
-    if chunk.weights is None:
-        return _Draw(sample, len(chunk.rows), len(chunk.rows))
-    return _Draw(sample, float(chunk.weights.sum()), float(np.square(chunk.weights).sum()))
-
-
-def _draw(source: Source, options: MixtureOptions, n_rows: int) -> _Draw:
-    draw = source.reduce(partial(_draw_from, n_rows, options.seed), _Draw.merge)
-    if not draw.squared_weight > 0:
-        raise ValueError("sample_weight is zero for every row: at least one weight must be positive")
-    return draw
-
-
 class ManyRoute:
-    """Has the face of `Route`. Making one takes the sample's first two moments."""
+    """Making one takes the sample's first two moments."""
 
-    def __init__(self, source: Source, options: MixtureOptions, draw: _Draw) -> None:
-        check_size(source, options)
-        self.source = source
-        self.options = options
-        self._n_effective = draw.weight / draw.squared_weight * draw.weight
-        self._take(draw.sample, is_final=draw.sample.is_everything)
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._options = survey.options
+        # Rounding matters to a sphere only where it has few columns.
+        self._floor = 0.0 if survey.source.n_features >= WIDE else float(survey.columns.grid_floors.mean())
+        self._take(survey.sample, is_final=survey.sample_is_everything)
 
-    def _take(self, sample: Sample, *, is_final: bool) -> None:
-        self._sample = sample.chunk(self.options.n_threads)
-        self._has_all_rows = sample.is_everything
-        self._could_grow = not sample.is_everything and sample.most_bytes < _MOST_SAMPLE_BYTES
-        try:
-            self._fit = SampleFit(self._sample, self.options, is_final=is_final)
-        except ValueError:
-            # A pass over the source tells of a bad value by its place there, not in the sample.
-            self.source.reduce(partial(_core.scatter, diagonal=True), _core.merge_scatters)
-            raise
-        self.model = self._fit.model.exact
+    def _take(self, sample: Chunk, *, is_final: bool) -> None:
+        self._sample = sample
+        self._fit = SampleFit(sample, self._options, is_final=is_final, floor=self._floor)
         self.spectrum = self._fit.spectrum
 
     def solve(self) -> Solution:
+        survey, options = self._survey, self._options
         found = self._fit.solve()
-        if self._could_grow and self._needs_more_rows(found.answer):
-            draw = _draw(self.source, self.options, _MORE_ROWS * _sample_rows(self.options))
-            self._take(draw.sample, is_final=True)
+        if self._needs_more_rows(found.answer) and (larger := survey.larger_sample(_MORE_ROWS)) is not None:
+            self._take(larger, is_final=True)
             found = self._fit.solve()
 
+        model = self._fit.model
         fitted = found.answer.parameters
         # Steps on a sample, or within shortlists, say nothing of all the rows.
         start = found.answer.restarted(fitted)
         if start.start == "given":
-            fitted = self._fit.model.fit(fitted, self._sample, 1, 0).parameters
-        tol = self._tolerance(fitted)
-        self.options = replace(self.options, tol=tol)
-        if not self._has_all_rows:
+            fitted = em.in_memory(model, self._sample, start, 1, 0).parameters
+        are_spheres = self.spectrum.leaves_spheres(fitted)
+        tol = self._tolerance(fitted, are_spheres=are_spheres) if options.tol is None else options.tol
+        if not survey.sample_is_everything:
             self.spectrum = _SampleSpectrum(**vars(self.spectrum), fitted=fitted)
-        answer = em.by_passes(self._fit.model, self.source, start, self.options.max_iter, tol)
-        return replace(found, answer=answer)
+        if options.tol is None and are_spheres and start.start != "given" and not self._overlap(fitted):
+            # Each row's component is plain, so one step gains what the sample lacked, and leaves nothing.
+            tol += self._sampling_error(fitted, self.spectrum.covariance.n_effective)
+        answer = em.by_passes(model, survey.source, start, options.max_iter, tol, to_optimum=False)
+        # In a tiling, implausible rows are the tails, and no missed cluster.
+        return replace(found, answer=answer if are_spheres else replace(answer, misfit=0), tol=tol)
 
     def _needs_more_rows(self, answer: Candidate[Mixture]) -> bool:
         """Whether the clusters may well be spheres, but overlap, or one seems too small for the sample."""
         mixture = answer.parameters
-        if answer.start == "given" or len(mixture.weights) == 1:
+        if answer.start == "given" or len(mixture.weights) == 1 or self._survey.sample_is_everything:
             return False
         if not (self.spectrum.has_floor(len(mixture.weights)) or self.spectrum.leaves_spheres(mixture)):
             return False
-        overlaps = pairs.typical_gap(mixture, self.options.n_threads) < _OVERLAPPING
-        return overlaps or self._fit.search.has_spare(mixture)
+        return self._overlap(mixture) or self._fit.search.has_spare(mixture)
 
-    def _tolerance(self, fitted: Mixture) -> float:
-        """Spheres have an optimum to be found. On other rows, EM drifts among tilings that are as good."""
-        spread = 0.0
-        if not self.spectrum.leaves_spheres(fitted):
-            few = Chunk(self._sample.rows[:: math.ceil(len(self._sample.rows) / _SPREAD_ROWS)], None, 1)
-            # The quantiles one deviation out, which an outlier does not move.
-            low, high = np.quantile(self.model.log_densities(fitted, few), [0.16, 0.84])
-            spread = float(high - low) / 2
-        n_parameters = self.model.n_parameters(self.model.size(fitted), self.source.n_features)
-        return stopping_gain(self.options.tol, n_parameters, self._n_effective, spread)
+    def _overlap(self, mixture: Mixture) -> bool:
+        return len(mixture.weights) > 1 and pairs.typical_gap(mixture, self._options.n_threads) < _OVERLAPPING
+
+    def _tolerance(self, fitted: Mixture, *, are_spheres: bool) -> float:
+        n_rows = self._survey.covariance.n_effective
+        if are_spheres:
+            return _PART_FOR_SPHERES * self._sampling_error(fitted, n_rows)
+        return tiling_tolerance(self._fit.model.exact, fitted, self._sample, n_rows)
+
+    def _sampling_error(self, mixture: Mixture, n_rows: float) -> float:
+        return em.estimation_loss(self._fit.model.exact.n_parameters(*mixture.means.shape), n_rows)

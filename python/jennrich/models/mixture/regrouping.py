@@ -17,8 +17,8 @@ from ..._checks import Array
 from ..._core import Mixture
 from ...data import Chunk
 from ...reports import SizeTrial
-from ..em import Candidate
-from ..size import bic
+from ..em import Candidate, estimation_loss
+from ..size import bic, most_components
 from . import pairs
 from .pairs import Pairs
 from .spectrum import CovarianceSpectrum
@@ -43,8 +43,6 @@ _FINAL_CARE = 1 / 16
 _SIZE_STEP = 4
 # Each round that succeeds mends most of what is wrong, so this bound is only a safeguard.
 _MOST_ROUNDS = 30
-# As in size.py: no size is tried that would leave a component fewer rows.
-_LEAST_ROWS = 3
 
 
 class Grouping(NamedTuple):
@@ -85,15 +83,11 @@ class _Plan(NamedTuple):
         return best[optimism * self.gains[best].clip(0) > self.losses]
 
 
-def estimation_loss(n_parameters: int, n_rows: float) -> float:
-    """The mean log-likelihood that a fit is expected to lose, on new rows, for having seen only so many."""
-    return n_parameters / (2 * n_rows)
-
-
 class Regrouping:
     """
     Args:
         spectrum: Of the sample.
+        n_rows: The number of independent, unweighted rows that it is worth.
         is_final: Whether it is all the rows, so that its answer is more than a start for passes over them.
     """
 
@@ -103,6 +97,7 @@ class Regrouping:
         sample: Chunk,
         spectrum: CovarianceSpectrum,
         *,
+        n_rows: float,
         shared: bool,
         seed: int,
         is_final: bool,
@@ -110,7 +105,7 @@ class Regrouping:
         self._model = model
         self._sample = sample
         self._spectrum = spectrum
-        self._n_rows = spectrum.covariance.n_effective
+        self._n_rows = n_rows
         self._shared = shared
         self._seed = seed
         self._is_final = is_final
@@ -208,7 +203,7 @@ class Regrouping:
         return tuple(SizeTrial(*trial) for trial in sorted(self._least_bics.items()))
 
     def most_components(self, max_components: int) -> int:
-        return min(max_components, max(1, int(self._n_rows) // _LEAST_ROWS))
+        return most_components(max_components, self._n_rows)
 
     def try_larger(self, best: Grouping, single: Candidate[Mixture], most: int) -> Grouping:
         """Tries sizes up to `most` whatever the BIC says, since the first splits of a crowd may gain nothing.

@@ -14,6 +14,7 @@ from ... import _core, corrections
 from ..._checks import Array
 from ..._core import Mixture
 from ..._doubts import are_accurate
+from ...tensors.algebra import contract
 from .covariance import Covariance
 from .options import MixtureOptions
 
@@ -30,6 +31,8 @@ _MOST_RAISED = 0.75
 # Lanczos's products with the covariance. Where each is dear and EM follows, a rough subspace will do.
 _PRODUCTS = 9
 _ROUGH_PRODUCTS = 4
+# Eigenvalues that only a report needs are not worth more.
+_MOST_REPORTED = 66
 
 
 class WithinClusters(NamedTuple):
@@ -43,6 +46,35 @@ class WithinClusters(NamedTuple):
     values: Array
     trace: float
     anisotropy: float | None
+
+
+class SpectralEvidence(NamedTuple):
+    """What the report says of a spectrum."""
+
+    values: tuple[float, ...]
+    eigengap: float | None
+    anisotropy: float | None = None
+
+
+def _product(a: Array, b: Array) -> Array:
+    """a @ b. BLAS would leave its threads spinning, in the way of the next pass."""
+    return np.asarray(contract(a[None], None, None, b, n_threads=1)[0]) if b.size else a @ b
+
+
+def _eigenvalues(matrix: Array) -> Array:
+    """Descending, and likewise without BLAS."""
+    if not (size := len(matrix)):
+        return np.zeros(0)
+    symmetric = (matrix + matrix.T) / 2
+    return _core.leading_eigenpairs(
+        symmetric, size=size, count=size, n_products=1, seed=0, n_threads=1
+    ).values
+
+
+def _gap(values: Array, size: int, trace: float) -> float | None:
+    if not 1 < size <= len(values):
+        return None
+    return float(values[size - 2] / max(values[size - 1], _ROUNDING * trace))
 
 
 @dataclass(frozen=True)
@@ -93,26 +125,25 @@ class CovarianceSpectrum:
                 return size
         return largest
 
-    def gap(self, size: int) -> float | None:
-        if not 1 < size <= len(self.values):
-            return None
-        return float(self.values[size - 2] / max(self.values[size - 1], _ROUNDING * self.trace))
+    def evidence(self, mixture: Mixture, within: WithinClusters) -> SpectralEvidence:
+        gap = _gap(self.values, len(mixture.weights), self.trace)
+        return SpectralEvidence(tuple(self.values.tolist()), gap, within.anisotropy)
 
     def has_converged(self, count: int) -> bool:
         return are_accurate(self.values[:count], self.residuals[:count])
 
     def within_clusters(self, mixture: Mixture) -> WithinClusters:
         offsets = (mixture.means - self.covariance.mean) * np.sqrt(mixture.weights)[:, None]
-        along = np.einsum("kd,dr->kr", offsets, self.vectors)
-        within = np.diag(self.values) - np.einsum("kr,ks->rs", along, along)
-        values = np.linalg.eigvalsh(within)[::-1]
+        along = _product(offsets, self.vectors)
+        within = np.diag(self.values) - _product(along.T, along)
+        values = _eigenvalues(within)
         trace = float(self.trace - np.square(offsets).sum())
         if not trace > _LEAST_WITHIN * self.trace:
             return WithinClusters(values, trace, anisotropy=None)
         return WithinClusters(values, trace, anisotropy=max(1.0, float(values[0] / trace * self.n_varying)))
 
     def leaves_spheres(self, mixture: Mixture) -> bool:
-        """Whether the clusters about these means are as round as sampling allows."""
+        """Whether the clusters about these means are seen to be as round as sampling allows."""
         anisotropy = self.within_clusters(mixture).anisotropy
         return anisotropy is None or anisotropy <= self.edge(REJECTING_SLACK)
 
@@ -137,3 +168,20 @@ def find_spectrum(
     )
     values, residuals = found.values / covariance.weight, found.residuals / covariance.weight
     return CovarianceSpectrum(values, found.vectors, residuals, covariance, float(covariance.variances.sum()))
+
+
+def correlation_spectrum(covariance: Array, size: int, seed: int, n_threads: int) -> SpectralEvidence:
+    """Of the varying columns, each in its own unit."""
+    varying = np.flatnonzero(np.diag(covariance))
+    if not len(varying):
+        return SpectralEvidence((), None)
+    scales = np.diag(covariance)[varying] ** -0.5
+    values = _core.leading_eigenpairs(
+        covariance[np.ix_(varying, varying)] * np.outer(scales, scales),
+        size=len(varying),
+        count=min(size + 2, len(varying), _MOST_REPORTED),
+        n_products=_ROUGH_PRODUCTS,
+        seed=seed,
+        n_threads=n_threads,
+    ).values
+    return SpectralEvidence(tuple(values.tolist()), _gap(values, size, len(varying)))

@@ -7,13 +7,8 @@ import numpy as np
 from ..._checks import Array
 from ..._core import Mixture
 from ..em import Candidate
+from .columns import least_variances
 from .covariance import Covariance
-
-# Within these deviations, the least variance and the squares of far rows both fit in a float64.
-_LEAST_SCALE = 1e-130
-_MOST_SCALE = 1e130
-# A deviation below 1e-12 of the data's own is a few thousand roundings of its values.
-_LEAST_VARIANCE = 1e-24
 
 
 def mixture_of(weights: Array, means: Array, variances: Array) -> Mixture:
@@ -25,13 +20,8 @@ def variances_of(mixture: Mixture) -> Array:
 
 
 def least_variance(covariance: Covariance) -> float:
-    """What keeps the likelihood finite even if every component is a point."""
-    scale = float(np.sqrt(covariance.mean_variance) or abs(covariance.mean).max() or 1)
-    if not _LEAST_SCALE < scale < _MOST_SCALE:
-        raise ValueError(
-            f"The data's scale is {scale:.0e}, so its variances would not fit a float64; rescale it"
-        )
-    return _LEAST_VARIANCE * scale**2
+    deviation, size = np.sqrt(covariance.mean_variance), abs(covariance.mean).max()
+    return float(least_variances(np.array([deviation]), np.array([size]))[0])
 
 
 def one_gaussian(covariance: Covariance, least_variance: float) -> Candidate[Mixture]:

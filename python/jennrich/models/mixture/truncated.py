@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from ... import _core
 from ..._checks import Array
-from ..._core import Expectation, Mixture, MixtureModel
+from ..._core import EmOptions, Expectation, Mixture, MixtureModel
 from ...data import Chunk
 
 
 def _as_expectation(found: _core.Truncated) -> Expectation:
-    return Expectation(found.log_likelihood, found.counts, found.sums)
+    return Expectation(found.log_likelihood, found.counts, found.sums, found.misfit)
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,13 @@ class TruncatedModel:
     def maximisation(self, parameters: Mixture, expectation: Expectation) -> _core.Steps[Mixture]:
         return self.exact.maximisation(parameters, expectation)
 
-    def fit(self, parameters: Mixture, chunk: Chunk, max_iter: int, tol: float) -> _core.Steps[Mixture]:
-        return self.fit_shortlists(parameters, chunk, None, max_iter, tol)[0]
+    def fit(self, parameters: Mixture, chunk: Chunk, options: EmOptions) -> _core.Steps[Mixture]:
+        return self.fit_by(parameters, partial(self.expectation, chunk=chunk), options)
+
+    def fit_by(
+        self, parameters: Mixture, expect: Callable[[Mixture], Expectation], options: EmOptions
+    ) -> _core.Steps[Mixture]:
+        return self.exact.fit_by(parameters, expect, options)
 
     def fit_shortlists(
         self, parameters: Mixture, chunk: Chunk, shortlists: Array | None, max_iter: int, tol: float
@@ -37,18 +44,16 @@ class TruncatedModel:
         Returns:
             The steps, and the shortlists with each row's likeliest component first.
         """
-        steps: list[_core.Steps[Mixture]] = []
 
-        def step() -> float:
-            nonlocal parameters, shortlists
-            found = _core.truncated_expectation(parameters, chunk, known=shortlists, rank=True)
-            steps[:] = [self.maximisation(parameters, _as_expectation(found))]
-            parameters, shortlists = steps[0].parameters, found.shortlists
-            return steps[0].gain
+        def expect(mixture: Mixture) -> Expectation:
+            nonlocal shortlists
+            found = _core.truncated_expectation(mixture, chunk, known=shortlists, rank=True)
+            shortlists = found.shortlists
+            return _as_expectation(found)
 
-        n_iter = _core.run_em(step, max_iter, tol).n_iter
+        steps = self.fit_by(parameters, expect, EmOptions(max_iter, tol, to_optimum=False, creeps=False))
         assert shortlists is not None
-        return _core.Steps(parameters, steps[0].lower_bound, steps[0].gain, n_iter), shortlists
+        return steps, shortlists
 
 
 def shortlists_of(mixture: Mixture, chunk: Chunk) -> Array:

@@ -64,7 +64,7 @@ def _apply(model: LatentDirichletAllocation, documents: Any) -> dict[str, Array]
     return {f"topic_{j}": column for j, column in enumerate(proportions.T)}
 
 
-ENTRY = Entry(
+_ENTRY = Entry(
     estimator=LatentDirichletAllocation,
     schema=model_schema(LatentDirichletAllocation, _FIELDS, may_lack=("tokeniser_",)),
     summarise=_summarise,
@@ -72,3 +72,4 @@ ENTRY = Entry(
     n_directions=lambda model: model.n_components_,
     noise_level=lambda model: model.report_.noise_level,
 )
+ENTRIES = (_ENTRY,)
