@@ -23,9 +23,11 @@ namespace {
 // Slowest first.
 std::vector<const KernelSet*> supported_sets() {
   std::vector<const KernelSet*> sets{&baseline::kSet};
-#ifdef JENNRICH_X86
+#ifdef JENNRICH_HAS_AVX2
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2::kSet);
+#endif
+#ifdef JENNRICH_HAS_AVX512
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
     sets.push_back(&avx512::kSet);
