@@ -100,6 +100,12 @@ def test_repeats_add_no_components_and_weights_are_repeats(Mixture):
     assert_allclose(repeated.means_, weighted.means_, atol=1e-6)
 
 
+def test_a_far_row_of_high_frequency_is_no_outlier(Mixture):
+    rows = np.vstack([np.random.default_rng(0).normal(size=(60, 2)), [9, 9]])
+    model = Mixture(2).fit(rows, sample_weight=np.r_[np.full(60, 100), 200])
+    assert_allclose(model.means_[1], [9, 9], atol=1e-6)
+
+
 def test_a_histogram_is_worth_its_counts(Mixture):
     random = np.random.default_rng(0)
     counts, edges = np.histogram(random.normal(size=9000) + np.repeat([0, 6, 13], [5000, 3000, 1000]), 25)

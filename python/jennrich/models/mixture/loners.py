@@ -49,7 +49,7 @@ class Loners:
 
 def find_loners(outcome: Outcome) -> Loners | None:
     """None if there can be none."""
-    n_rows = outcome.report.n_rows
+    n_rows = max(outcome.report.n_rows, outcome.total_weight)  # weights are frequencies
     counts = outcome.answer.parameters.weights * n_rows
     is_small = counts < _FEW_ROWS
     if len(counts) > _MOST_COMPONENTS or counts[is_small].sum() > MOST_FAR * n_rows:

@@ -24,6 +24,8 @@ from .survey import SAMPLE_ROWS_A_COMPONENT, Survey
 
 # A search for a given size needs no more rows than this, or than its components do.
 _LEAST_SEARCH_ROWS = 2500
+# A component with a matrix needs so many for each column, to show where it should be cut.
+_ROWS_A_COLUMN = 20
 # A covariance matrix is worth trying only with a row for every two of its entries.
 _ENTRIES_A_ROW = 2
 
@@ -50,10 +52,9 @@ class ShapedRoute:
         self._has_many = options.has_many(survey.source.n_features)
         self._evidence = survey.evidence
         if options.n_components is not None and not self._has_many:
-            # A full matrix needs rows for each of its columns too.
-            n_each = max(
-                SAMPLE_ROWS_A_COMPONENT, 20 * survey.source.n_features * (options.covariance_type != "diag")
-            )
+            n_each = SAMPLE_ROWS_A_COMPONENT
+            if options.covariance_type != "diag":
+                n_each = max(n_each, _ROWS_A_COLUMN * survey.source.n_features)
             n_rows = max(_LEAST_SEARCH_ROWS, n_each * options.n_components)
             self._evidence = survey.evidence.thinned(n_rows, options.seed)
 
@@ -209,10 +210,9 @@ class ShapedRoute:
         firsts = [self.starts.single(kind)]
         if leader is not None and leader.search.size(leader.best) <= sizes.most:
             firsts.append(self._converted(leader, kind))
-        if kind == "diag" and (
-            found := self.starts.three_views(kind, min(self.starts.size_shown(), sizes.most))
-        ):
-            firsts.append(found)
+        if kind == "diag":
+            algebraic = self.starts.three_views(kind, min(self.starts.size_shown(), sizes.most))
+            firsts += [] if algebraic is None else [algebraic]
         return sizes.choose(sizes.best_of(firsts), all_needed=False)
 
     def _search(self, kind: CovarianceType, evidence: Evidence) -> Search[Mixture]:
