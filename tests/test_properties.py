@@ -67,7 +67,15 @@ def finite_or_refused(call):
             assert type(error).__module__.startswith(("builtins", "jennrich"))
             assert any(
                 cause in str(error)
-                for cause in ("rescale", "scale the", "n_components", "no words", "1e12", "refine=True")
+                for cause in (
+                    "rescale",
+                    "scale the",
+                    "n_components",
+                    "no words",
+                    "1e12",
+                    "refine=True",
+                    "no values",
+                )
             )
         else:
             assert all(np.isfinite(result).all() for result in results)

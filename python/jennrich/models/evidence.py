@@ -92,4 +92,5 @@ def _distinct(sample: Chunk) -> Chunk:
 
 
 def _has_ties(values: Array) -> bool:
-    return not np.all(np.diff(np.sort(values)) > 0)
+    ordered = np.sort(values)
+    return not np.all(ordered[1:] > ordered[:-1])

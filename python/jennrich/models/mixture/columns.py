@@ -12,6 +12,7 @@ from ...data import Chunk
 # Within these deviations, the least variance and the squares of far rows both fit in a float64.
 _LEAST_SCALE = 1e-130
 _MOST_SCALE = 1e130
+_LARGEST = 1e10 * _MOST_SCALE
 # A deviation below 1e-12 of the data's own is a few thousand roundings of its values.
 _LEAST_VARIANCE = 1e-24
 # A constant column gets this part of its squared value. With much less, another value there would swamp the
@@ -36,6 +37,11 @@ _ONE_STEP = 1.5
 _ATOM_SHARE = 0.2
 
 
+def bounded(values: Array) -> Array:
+    """As float64, and cut off beyond the reach of any mixture, so that no span or its square can overflow."""
+    return np.clip(values.astype(np.float64, order="C"), -_LARGEST, _LARGEST)
+
+
 def least_variances(deviations: Array, means: Array) -> Array:
     """What keeps the likelihood finite even if every component is a point."""
     scales = np.where(deviations != 0, deviations, np.where(means != 0, abs(means), 1))
@@ -48,8 +54,9 @@ def least_variances(deviations: Array, means: Array) -> Array:
 
 def are_constant(means: Array, variances: Array) -> Array:
     """Which columns had one value in the rows that these components were fitted to."""
-    floors = _CONSTANT_VARIANCE * np.where(means[0] != 0, means[0], 1) ** 2
-    return np.asarray((means == means[0]).all(axis=0) & (variances <= 2 * floors).all(axis=0))
+    sizes = np.where(means[0] != 0, abs(means[0]), 1)
+    is_at_floor = np.sqrt(variances) <= np.sqrt(2 * _CONSTANT_VARIANCE) * sizes
+    return np.asarray(((means == means[0]) & is_at_floor).all(axis=0))
 
 
 class Columns:
@@ -67,7 +74,7 @@ class Columns:
         rows = sample.rows
         if len(rows) > _MOST_ROWS:
             rows = rows[np.random.default_rng(seed).choice(len(rows), _MOST_ROWS, replace=False)]
-        ordered = np.sort(np.ascontiguousarray(rows.T, np.float64))
+        ordered = np.sort(bounded(rows.T))
         self._local_deviations = np.minimum(_local_deviations(ordered), self.deviations)
         steps = np.diff(ordered)
         # Without weights or ties, even spacing comes from a design and not from rounding.

@@ -15,6 +15,7 @@ import numpy as np
 from ..._checks import Array
 from ...data import DENSE, Chunk, Source
 from ...data.sample import Sample, sample_of
+from .columns import bounded
 from .screened import in_slabs
 from .survey import Survey
 
@@ -23,8 +24,6 @@ WIDE_GAP = 3
 # At most this part of the rows can be far, or the next if they repeat a code.
 MOST_FAR = 0.05
 _MOST_CODED = 0.5
-# No mixture reaches this far, and spans up to it cannot overflow.
-_LARGEST = 1e140
 # Among fewer rows, a gap says nothing.
 _LEAST_ROWS = 10
 # A glance is trusted for the middle of a column, without this part at each end.
@@ -81,7 +80,7 @@ def find_screen(survey: Survey) -> Screen | None:
     """None if no value is far."""
     # In spheres, only a value that is far by the measure of the widest column does harm.
     share_a_unit = survey.options.covariance_type == "spherical"
-    middle = _middle(_without_codes(_bounded(survey.glance())), None, _GLANCE_TRIM)
+    middle = _middle(_without_codes(bounded(survey.glance())), None, _GLANCE_TRIM)
     spans = np.nan_to_num(middle.high - middle.low)
     least_span = spans.max() if share_a_unit else 0
     suspects = np.flatnonzero(_crossed(middle.widened(WIDE_GAP * np.maximum(spans, least_span)), survey))
@@ -89,7 +88,7 @@ def find_screen(survey: Survey) -> Screen | None:
         return None
 
     sample = survey.sample
-    values = _bounded(sample.rows[:, suspects])
+    values = bounded(sample.rows[:, suspects])
     uncoded = _without_codes(values)
     is_coded = (np.isnan(uncoded) & ~np.isnan(values)).any(axis=1)
     gap = float(WIDE_GAP)
@@ -106,10 +105,6 @@ def find_screen(survey: Survey) -> Screen | None:
         if of_all <= _MOST_CODED and without_codes <= max(MOST_FAR, 1 / len(values)):
             return screen
         gap *= 10  # many heavy-tailed columns each lose a few rows: keep only the grossest
-
-
-def _bounded(values: Array) -> Array:
-    return np.clip(values.astype(np.float64), -_LARGEST, _LARGEST)
 
 
 def _without_codes(values: Array) -> Array:
@@ -196,7 +191,7 @@ def far_rows(source: Source, screen: Screen) -> FarRows:
 
 def with_clusters(screen: Screen, far: FarRows) -> tuple[Screen, int]:
     """The screen that lets far clusters through too, and how many far rows it still sets aside."""
-    values = _bounded(far.sample.chunk(0).rows)
+    values = bounded(far.sample.chunk(0).rows)
     n_sampled = len(values)
     low, high = screen.bulk
     centre, widths = low / 2 + high / 2, high / 2 - low / 2
