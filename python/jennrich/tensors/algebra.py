@@ -101,7 +101,7 @@ def _maps_by_mode(actions: _Actions, converted: Sequence[Array]) -> list[Array |
 def _contract_array(tensor: Array, actions: _Actions, n_threads: int) -> Array:
     tensor, *converted = common_type(tensor[tuple(actions.rows)], *actions.maps.values(), keep_float32=True)
     maps = _maps_by_mode(actions, converted)
-    if np.isfortran(tensor):
+    if tensor.flags.fnc:
         return _core.contract(tensor.T, maps[::-1], n_threads).T
     return _core.contract(tensor, maps, n_threads)
 
