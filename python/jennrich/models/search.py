@@ -49,6 +49,11 @@ class Searchable(em.Model[Parameters], Protocol):
     ) -> Parameters: ...
 
 
+def n_parameters_each(model: Searchable[Parameters], n_features: int) -> int:
+    """What one more component adds."""
+    return model.n_parameters(2, n_features) - model.n_parameters(1, n_features)
+
+
 class Search(Generic[Parameters]):
     """
     Attributes:
@@ -210,17 +215,13 @@ class Search(Generic[Parameters]):
     def chance_gain(n_added: int) -> float:
         return n_added + _LUCK
 
-    @property
-    def n_parameters_each(self) -> int:
-        return self.model.n_parameters(2, self.n_features) - self.model.n_parameters(1, self.n_features)
-
     def is_beyond_doubt(self, candidate: Candidate[Parameters]) -> bool:
         """Whether no component holds two clusters, and no two share one. No swap could help then."""
         size = self.size(candidate)
         if size == 1 or not self.has_ample_rows(size):
             return size == 1
         score = self.score(candidate)
-        n_added = self.n_parameters_each
+        n_added = n_parameters_each(self.model, self.n_features)
         count = min(size, _SUSPECTS)
         larger = self.refine(self._split(candidate, count), _STEPS_AFTER_SPLIT)
         if not self.is_chance(self.score(larger) - score, (count + 1) * n_added // 2):

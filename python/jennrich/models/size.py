@@ -9,10 +9,11 @@ from typing import Generic
 
 from ..reports import SizeTrial
 from .em import Candidate, Parameters
-from .search import Search
+from .search import Search, n_parameters_each
 
 # No size is tried that would leave a component fewer rows than this, which would say nothing of its spread.
 _LEAST_ROWS = 3
+# Each needless component can gain what chance gives, so it is charged at least this many times that.
 _MARGIN_OVER_CHANCE = 1.5
 # From a larger size than this, the usual steps are long enough.
 _MOST_LOOKING_BEYOND = 3
@@ -158,10 +159,8 @@ class SizeChoice(Generic[Parameters]):
     def criterion(self, candidate: Candidate[Parameters]) -> float:
         """Lower is better. It is also noted for the report."""
         if id(candidate) not in self._judged:
-            self._judged[id(candidate)] = (
-                candidate,
-                self._judge(candidate),
-            )  # held, so that its id stays its own
+            # The candidate is held too, so that its id stays its own.
+            self._judged[id(candidate)] = candidate, self._judge(candidate)
         return self._judged[id(candidate)][1]
 
     def _judge(self, candidate: Candidate[Parameters]) -> float:
@@ -184,7 +183,6 @@ def _discount(search: Search[Parameters], n_all: float) -> float:
     if n_all <= n_rows:
         return 0
     for_all = 1 + n_rows / n_all * (math.log(n_all) - 1)  # the 1 is the sample's overfit
-    n_each = search.n_parameters_each
-    # Each needless component can gain what chance gives, and must be charged well over that.
+    n_each = n_parameters_each(search.model, search.n_features)
     above_chance = _MARGIN_OVER_CHANCE * 2 * search.chance_gain(n_each) / n_each
     return max(0, math.log(n_rows) - max(for_all, above_chance))

@@ -136,6 +136,19 @@ class Views:
         return np.hstack(offsets)
 
 
+def covariance_matrix(source: Source) -> Array:
+    """What `Views` is made from. One pass."""
+    scatter = _core.centre_scatter(source.reduce(_whole_scatter, _core.merge_scatters))
+    assert scatter.products is not None
+    matrix = scatter.products / scatter.weight
+    np.fill_diagonal(matrix, scatter.squares / scatter.weight)  # these are never negative
+    return matrix
+
+
+def _whole_scatter(chunk: Chunk) -> _core.Scatter:
+    return _core.scatter(chunk, diagonal=False, allow_gaps=False)
+
+
 def _cross_moments(widths: tuple[int, ...], projections: list[Array], chunk: Chunk) -> CrossMoments:
     moments = CrossMoments(widths, projections=projections, n_threads=chunk.n_threads or None)
     return moments.update(chunk.rows, chunk.weights)

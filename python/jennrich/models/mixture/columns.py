@@ -109,9 +109,14 @@ class Columns:
     def are_on_a_grid(self) -> bool:
         return bool(np.all((self.grid_floors > 0) | (self.deviations == 0)))
 
+    @property
+    def variances(self) -> Array:
+        """Positive, even for a constant column."""
+        return np.asarray(np.maximum(self.deviations**2, least_variances(self.deviations, self.means)))
+
     def regularisation(self, *, row_weight: float, ridge: float) -> Regularisation:
         least = least_variances(self.deviations, self.means)
-        variances = np.maximum(self.deviations**2, least)
+        variances = self.variances
         least = np.maximum(least, _LOCAL_FLOOR * np.maximum(self._local_deviations**2, self._atom_floors))
         return Regularisation(
             variances=variances,

@@ -157,12 +157,9 @@ def _summarise(step: _Step | None, options: MixtureOptions | None, n_before: int
         sample = search_sample(options, placed)
     if step is None:
         return _Batch(float(weights.sum()), sample)
-    return _Batch(
-        float(weights.sum()),
-        sample,
-        step.scoring.expectation(step.mixture, step.screen.apply(chunk)),
-        n_strays=int(np.count_nonzero(step.screen.strays(chunk) & (weights > 0))),
-    )
+    screened = step.screen.apply(chunk)
+    n_strays = int(np.count_nonzero(screened.weights != weights))
+    return _Batch(float(weights.sum()), sample, step.scoring.expectation(step.mixture, screened), n_strays)
 
 
 def continued(
@@ -208,10 +205,8 @@ def _is_improvement(fresh: Outcome, stepped: Outcome, sample: Chunk) -> bool:
     n_rows, n_features = sample.rows.shape
     scores, sizes = [], []
     for outcome in fresh, stepped:
-        model, mixture = (
-            shapes.model_of(outcome.kind),
-            shapes.for_scoring(outcome.kind, outcome.answer.parameters),
-        )
+        model = shapes.model_of(outcome.kind)
+        mixture = shapes.for_scoring(outcome.kind, outcome.answer.parameters)
         densities = np.maximum(
             model.log_densities(mixture, sample), stepped.answer.lower_bound - _MOST_SHORTFALL * n_features
         )

@@ -14,7 +14,7 @@ from ..._core import Mixture, MixtureModel
 from ...data import DENSE, Chunk
 from ...data.sample import Sample, sample_of
 from .. import em
-from ..search import Search
+from ..search import Search, n_parameters_each
 from . import shapes
 from .solution import Solution
 from .survey import Survey
@@ -42,9 +42,8 @@ def rescue(survey: Survey, solution: Solution) -> Solution:
 
 def _component_cost(survey: Survey, model: MixtureModel) -> float:
     """What the BIC charges for a component, in mean log-likelihood."""
-    n_features, n_rows = survey.source.n_features, max(survey.source.n_rows, 2)
-    n_added = model.n_parameters(2, n_features) - model.n_parameters(1, n_features)
-    return n_added * math.log(n_rows) / (2 * n_rows)
+    n_rows = max(survey.source.n_rows, 2)
+    return n_parameters_each(model, survey.source.n_features) * math.log(n_rows) / (2 * n_rows)
 
 
 def _is_worth_a_pass(survey: Survey, solution: Solution) -> bool:

@@ -7,15 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ... import _core
 from ..._checks import Array
 from ..._core import Mixture, MixtureModel, Spherical
-from ...data import DENSE, ArraySource, Chunk
+from ...data import DENSE, ArraySource
 from ...reports import CovarianceType
 from ..em import Candidate
 from ..evidence import Evidence
 from ..search import Search
-from ..three_views import ViewEstimate, Views
+from ..three_views import ViewEstimate, Views, covariance_matrix
 from . import shapes, spheres
 from .columns import Columns, least_variances
 from .many import SampleFit
@@ -48,7 +47,7 @@ class Starts:
         self._options = options
         self._evidence = evidence
         self._means = columns.means
-        self.variances = np.maximum(columns.deviations**2, least_variances(columns.deviations, columns.means))
+        self.variances = columns.variances
         self._presence = columns.presence
         self._n_varying = int(np.count_nonzero(columns.deviations))
         self._seed = options.seed
@@ -56,20 +55,17 @@ class Starts:
         self._by_views: dict[int, ViewEstimate] = {}
 
     @cached_property
-    def _filled(self) -> Chunk:
+    def _filled(self) -> ArraySource:
         """The rows with their gaps at the mean. Known cells are stretched, to keep cross moments true."""
         chunk = self._evidence.chunk
-        if np.all(self._presence == 1):
-            return chunk
-        return chunk._replace(rows=self._means + np.nan_to_num(chunk.rows - self._means) / self._presence)
+        rows = chunk.rows
+        if np.any(self._presence < 1):
+            rows = self._means + np.nan_to_num(rows - self._means) / self._presence
+        return ArraySource(DENSE, chunk.n_threads, False, rows, chunk.weights)
 
     @cached_property
     def covariance(self) -> Array:
-        scatter = _core.centre_scatter(_core.scatter(self._filled, diagonal=False, allow_gaps=False))
-        assert scatter.products is not None
-        matrix = scatter.products / scatter.weight
-        np.fill_diagonal(matrix, scatter.squares / scatter.weight)
-        return matrix
+        return covariance_matrix(self._filled)
 
     @cached_property
     def _views(self) -> Views:
@@ -96,10 +92,8 @@ class Starts:
         if not 1 < size <= min(self._n_varying // 3 + 1, MOST_THREE_VIEW_COMPONENTS):
             return None
         if size not in self._by_views:
-            chunk = self._filled
-            source = ArraySource(DENSE, chunk.n_threads, False, chunk.rows, chunk.weights)
             self._by_views[size] = self._views.solve(
-                source, size, polish_steps=_POLISH_STEPS, seed=self._seed
+                self._filled, size, polish_steps=_POLISH_STEPS, seed=self._seed
             )
         mixture = mixture_from_views(kind, self._by_views[size], self._means, self.variances)
         return Candidate(mixture, "jennrich", method="three views")

@@ -7,11 +7,10 @@ import numpy as np
 from ... import _core
 from ..._core import Mixture
 from ..._messages import option
-from ...data import Chunk
 from ...moments import Moments
 from .. import em
 from ..em import Candidate
-from ..three_views import Views
+from ..three_views import Views, covariance_matrix
 from . import algebraic, doubts, shapes, spheres
 from .algebraic import Estimate, NotIdentifiedError
 from .columns import least_variances
@@ -91,10 +90,7 @@ def fit_views_without_em(survey: Survey) -> Outcome:
         raise ValueError("The data has missing cells, which only EM can handle. Use refine=True.")
     kind = options.covariance_type or "diag"
     covariance = survey.covariance
-    whole = _core.centre_scatter(source.reduce(_whole_scatter, _core.merge_scatters))
-    assert whole.products is not None
-    matrix = whole.products / whole.weight
-    np.fill_diagonal(matrix, covariance.variances)
+    matrix = covariance_matrix(source)
     least = least_variances(np.sqrt(covariance.variances), covariance.mean)
     variances = np.maximum(covariance.variances, least)
 
@@ -118,7 +114,7 @@ def fit_views_without_em(survey: Survey) -> Outcome:
         found.append(doubts.size_at_the_views(size))
 
     regularisation = _core.Regularisation(
-        variances, least, least, least, whole.weight / source.n_rows, options.ridge
+        variances, least, least, least, covariance.weight / source.n_rows, options.ridge
     )
     model = shapes.model_of(kind, regularisation)
     answer = em.measure(model, source, answer)
@@ -127,7 +123,3 @@ def fit_views_without_em(survey: Survey) -> Outcome:
         survey, solution, correlation_spectrum(matrix, size, options.seed, options.n_threads)
     )
     return Outcome(answer, kind, survey.total_weight, report, found)
-
-
-def _whole_scatter(chunk: Chunk) -> _core.Scatter:
-    return _core.scatter(chunk, diagonal=False, allow_gaps=False)
